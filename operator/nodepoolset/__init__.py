@@ -1,0 +1,1 @@
+"""A Kubernetes operator that rolls node pools with parallel speed and sequential safety."""

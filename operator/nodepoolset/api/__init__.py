@@ -1,0 +1,1 @@
+"""The NodePoolSet resource as pydantic models, and the CRD made from them."""

@@ -1,0 +1,27 @@
+"""Names that are stored in users' clusters, and so can never change."""
+
+GROUP = "nodepoolset.dev"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+KIND = "NodePoolSet"
+PLURAL = "nodepoolsets"
+
+FINALIZER = f"{GROUP}/pools"
+
+SET_LABEL = f"{GROUP}/set"
+POOL_LABEL = f"{GROUP}/pool"
+REVISION_LABEL = f"{GROUP}/revision"
+
+PAUSED_ANNOTATION = f"{GROUP}/paused"
+SKIP_ANNOTATION = f"{GROUP}/skip"
+REPLACE_ANNOTATION = f"{GROUP}/replace"
+EVICT_ANNOTATION = f"{GROUP}/evict"
+MARKS_ANNOTATION = f"{GROUP}/marks"
+
+OUTDATED_TAINT = f"{GROUP}/outdated"
+
+EXCLUDE_FROM_LOAD_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"

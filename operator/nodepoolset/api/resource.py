@@ -1,0 +1,75 @@
+"""The NodePoolSet as a whole."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from nodepoolset.api import names
+from nodepoolset.api.base import Model, cel
+from nodepoolset.api.crd import Column, custom_resource_definition
+from nodepoolset.api.spec import CAN_ROLL, Spec
+from nodepoolset.api.status import Status
+from nodepoolset.api.values import Timestamp
+
+
+class Metadata(Model):
+    name: str
+    namespace: str = "default"
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    annotations: dict[str, str] = Field(default_factory=dict)
+    finalizers: list[str] = Field(default_factory=list)
+    deletion_timestamp: Timestamp | None = None
+
+
+class Stored(Model):
+    """The parts of a NodePoolSet that can be read even when its spec cannot."""
+
+    metadata: Metadata
+    status: Status = Field(default_factory=Status)
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+
+class NodePoolSet(Stored):
+    """Node pools that are created and updated together: one at a time, N at a time or all at
+    once, never past a PodDisruptionBudget."""
+
+    spec: Annotated[Spec, CAN_ROLL]
+
+    @property
+    def paused(self) -> bool:
+        annotation = self.metadata.annotations.get(names.PAUSED_ANNOTATION, "")
+        return self.spec.paused or annotation.strip().lower() == "true"
+
+    @property
+    def skipped(self) -> frozenset[str]:
+        listed = self.metadata.annotations.get(names.SKIP_ANNOTATION, "")
+        return frozenset(listed.replace(",", " ").split())
+
+
+def definition() -> dict[str, Any]:
+    return custom_resource_definition(
+        NodePoolSet,
+        plural=names.PLURAL,
+        scope="Namespaced",
+        short_names=["nps"],
+        columns=[
+            Column("Phase", ".status.phase"),
+            Column("Pools", ".status.summary.pools"),
+            Column("Nodes", ".status.summary.nodes"),
+            Column("Updating", ".status.summary.updating"),
+            Column("Reason", ".status.summary.reason"),
+        ],
+        rules=[
+            cel(
+                "self.metadata.name.size() <= 63",
+                "metadata.name must be at most 63 characters, because nodes carry it in a label",
+            )
+        ],
+        # kstatus takes an object with no status for current, until the operator first writes one.
+        initial_status={"observedGeneration": 0},
+    )

@@ -1,0 +1,172 @@
+"""What users ask for."""
+
+import re
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nodepoolset.api.base import Input, Rule
+from nodepoolset.api.strategy import (
+    DEFAULT_MAX_SURGE,
+    DEFAULT_MAX_UNAVAILABLE,
+    UpdatePolicy,
+    UpdateStrategy,
+)
+from nodepoolset.api.values import (
+    QUALIFIED_NAME,
+    QUALIFIED_NAME_HINT,
+    FreeForm,
+    LabelKey,
+    LabelValue,
+    PoolName,
+    Zone,
+    is_zero,
+)
+
+MAX_POOLS = 200
+MAX_REPLICAS = 5000
+
+Text = Annotated[str, Field(max_length=512)]
+AS_SET = Field(json_schema_extra={"x-kubernetes-list-type": "set"})
+
+
+class DeletionPolicy(StrEnum):
+    ORPHAN = "Orphan"
+    DELETE = "Delete"
+
+
+class Taint(Input):
+    """A taint on every node of the pool."""
+
+    key: LabelKey
+    """The taint's key."""
+    value: LabelValue | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    """What happens to pods that do not tolerate the taint."""
+
+
+class NodePool(Input):
+    """Identical machines. A change to version, machineType, image, bootDiskSizeGB, config or
+    rolloutToken is a new revision, and replaces the nodes."""
+
+    name: PoolName
+    """Unique in the set. Nodes carry it in the label nodepoolset.dev/pool. A new name is a new
+    pool."""
+    replicas: Annotated[int, Field(ge=0, le=MAX_REPLICAS)]
+    """The number of nodes, over all zones."""
+    zones: Annotated[list[Zone], Field(max_length=16), AS_SET] | None = None
+    """The zones to spread the nodes over. Dropping one drains it. By default the nodes stay in
+    the zones they are in, and a new pool uses the backend's."""
+    labels: (
+        Annotated[
+            dict[str, LabelValue],
+            Field(max_length=64),
+            Rule(
+                f"each key must be {QUALIFIED_NAME_HINT}",
+                cel=f"self.all(key, key.matches('^{QUALIFIED_NAME}$'))",
+                holds=lambda labels: all(re.fullmatch(QUALIFIED_NAME, key) for key in labels),
+            ),
+        ]
+        | None
+    ) = None
+    """Labels on every node. Changed in place."""
+    taints: (
+        Annotated[
+            list[Taint],
+            Field(
+                max_length=32,
+                json_schema_extra={
+                    "x-kubernetes-list-type": "map",
+                    "x-kubernetes-list-map-keys": ["key", "effect"],
+                },
+            ),
+        ]
+        | None
+    ) = None
+    """Taints on every node. Changed in place, except that a new NoExecute taint replaces the
+    nodes: put on a running node, it would evict pods without asking their budgets."""
+    version: Text | None = None
+    """The Kubernetes version of the nodes. Defaults to spec.version."""
+    machine_type: Text | None = None
+    """The provider's name for the machine size. Defaults to the backend's."""
+    image: Text | None = None
+    """The provider's name for the node image. Defaults to the backend's."""
+    boot_disk_size_gb: Annotated[int, Field(ge=1, le=65536)] | None = Field(
+        None, alias="bootDiskSizeGB"
+    )
+    """The size of the boot disk. Defaults to the backend's."""
+    config: FreeForm | None = None
+    """Settings that only this backend knows. The operator checks them."""
+    rollout_token: Text | None = None
+    """Any new value replaces every node of this pool."""
+    deletion_policy: DeletionPolicy | None = None
+    """What happens to the machines when the pool is dropped or the set is deleted. Defaults to
+    spec.deletionPolicy."""
+    depends_on: Annotated[list[PoolName], Field(max_length=16), AS_SET] | None = None
+    """Pools earlier in the list that must be Ready or Skipped before this one starts."""
+    update_strategy: UpdateStrategy | None = None
+    """How this pool's nodes are replaced. Fields left out come from
+    spec.nodePoolUpdatePolicy.updateStrategy."""
+
+
+class BackendRef(Input):
+    """Who makes the machines."""
+
+    name: Annotated[
+        PoolName,
+        Rule("cannot be changed; make a new NodePoolSet instead", cel="self == oldSelf"),
+    ]
+    """The name of an installed backend, such as fake. Cannot be changed."""
+    config: FreeForm | None = None
+    """Settings that only this backend knows. The operator checks them."""
+
+
+class Spec(Input):
+    """The pools, and how to update them."""
+
+    backend: BackendRef
+    version: Text | None = None
+    """The default Kubernetes version of the pools. Quote it: YAML reads 1.30 as a number."""
+    rollout_token: Text | None = None
+    """Any new value replaces every node of every pool."""
+    paused: bool = False
+    """Stops evictions at once, undoes the operator's cordons and starts nothing new. The
+    annotation nodepoolset.dev/paused: "true" does the same."""
+    deletion_policy: DeletionPolicy = DeletionPolicy.ORPHAN
+    """What happens to the machines of a dropped pool or a deleted set. Orphan leaves them
+    running. Delete drains and removes them."""
+    node_pool_update_policy: UpdatePolicy = Field(default_factory=UpdatePolicy)
+    node_pools: Annotated[
+        list[NodePool],
+        Field(max_length=MAX_POOLS),
+        Rule(
+            "two pools have the same name; give each its own",
+            cel="[self.map(pool, pool.name)].all(names, "
+            "names.all(name, names.indexOf(name) == names.lastIndexOf(name)))",
+            holds=lambda pools: len({pool.name for pool in pools}) == len(pools),
+        ),
+    ]
+    """The pools, in the order in which they are created and updated."""
+
+    def strategy_of(self, pool: NodePool) -> UpdateStrategy:
+        defaults = self.node_pool_update_policy.update_strategy or UpdateStrategy()
+        return (pool.update_strategy or UpdateStrategy()).over(defaults)
+
+
+def _resolves_to_zero(field: str, default: int) -> str:
+    path = f"?updateStrategy.?rollingUpdate.?{field}"
+    amount = f"pool.{path}.orValue(self.?nodePoolUpdatePolicy.{path}.orValue({default}))"
+    return f"{amount} in [dyn(0), dyn('0'), dyn('0%')]"
+
+
+CAN_ROLL = Rule(
+    "a pool has both maxSurge and maxUnavailable 0, so its nodes could never be replaced; set one "
+    "of them to 1 or more in updateStrategy.rollingUpdate (maxUnavailable defaults to 0)",
+    cel=f"!self.nodePools.exists(pool, {_resolves_to_zero('maxSurge', DEFAULT_MAX_SURGE)} "
+    f"&& {_resolves_to_zero('maxUnavailable', DEFAULT_MAX_UNAVAILABLE)})",
+    holds=lambda spec: (
+        not any(all(map(is_zero, spec.strategy_of(pool).amounts())) for pool in spec.node_pools)
+    ),
+)

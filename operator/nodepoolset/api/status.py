@@ -1,0 +1,228 @@
+"""What the operator reports, and the ledger that it keeps beside the report."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from nodepoolset.api.base import Model
+from nodepoolset.api.spec import DeletionPolicy
+from nodepoolset.api.values import Timestamp
+
+
+class Phase(StrEnum):
+    READY = "Ready"
+    PROGRESSING = "Progressing"
+    PAUSED = "Paused"
+    STUCK = "Stuck"
+    DELETING = "Deleting"
+
+
+class PoolPhase(StrEnum):
+    PENDING = "Pending"
+    CREATING = "Creating"
+    UPDATING = "Updating"
+    READY = "Ready"
+    STUCK = "Stuck"
+    SKIPPED = "Skipped"
+    DELETING = "Deleting"
+    ORPHANED = "Orphaned"
+
+
+class Reason(StrEnum):
+    """The blocker reasons that the operator itself gives. Backends may add others."""
+
+    POD_DISRUPTION_BUDGET = "PodDisruptionBudget"
+    MULTIPLE_BUDGETS = "MultipleBudgets"
+    EVICTION_DENIED = "EvictionDenied"
+    POD_TERMINATING = "PodTerminating"
+    POD_HELD = "PodHeld"
+    POD_UNMANAGED = "PodUnmanaged"
+    POD_RETURNS = "PodReturns"
+    POD_WOULD_NOT_FIT = "PodWouldNotFit"
+    VOLUME_ATTACHED = "VolumeAttached"
+    QUOTA_EXCEEDED = "QuotaExceeded"
+    STOCKOUT = "Stockout"
+    NODE_NOT_READY = "NodeNotReady"
+    PROVIDER_ERROR = "ProviderError"
+    CLUSTER_UNREACHABLE = "ClusterUnreachable"
+    INVALID_SPEC = "InvalidSpec"
+
+
+class Blocker(Model):
+    """Something that keeps the pool from going on."""
+
+    reason: str
+    """The kind of blocker, such as PodDisruptionBudget."""
+    message: str
+    """What is wrong, and what would mend it."""
+    since: Timestamp | None = None
+    """When it was first seen."""
+    node: str | None = None
+    """The node concerned."""
+    pod: str | None = None
+    """The pod concerned, as namespace/name."""
+    pdb: str | None = None
+    """The PodDisruptionBudget concerned, as namespace/name."""
+    zone: str | None = None
+    """The zone concerned."""
+
+
+class Step(StrEnum):
+    GROWING = "Growing"
+    BOOTING = "Booting"
+    MISSING = "Missing"
+    WAITING = "Waiting"
+    DRAINING = "Draining"
+    REMOVING = "Removing"
+
+
+class Ticket(Model):
+    """One machine on its way in or out. Written before the operator acts on it."""
+
+    token: str
+    """Makes the provider call safe to repeat."""
+    step: Step
+    """In: Growing (asked for), Booting (not yet ready). Out: Waiting (for another drain),
+    Draining, Removing (cannot be undone). Missing: the machine runs but has no Node."""
+    since: Timestamp
+    """When the ticket was opened."""
+    group: str
+    """The provider's group."""
+    zone: str
+    """The machine's zone."""
+    machine: str | None = None
+    """The provider's name for the machine, once it is known."""
+    node: str | None = None
+    """The node that is being drained."""
+    pods_left: int | None = None
+    """The fewest pods that the drain has had left. A lower number is progress."""
+    residents: list[str] | None = None
+    """UIDs of the pods that tolerate a cordon and were on the node before the drain."""
+    gave_way_to: str | None = None
+    """The token of the drain for which this one last uncordoned its node."""
+    empty_since: Timestamp | None = None
+    """When the wait for volumes to detach began."""
+
+
+class Backoff(Model):
+    """A zone in which the provider refused a machine."""
+
+    zone: str
+    """The zone."""
+    reason: str
+    """The kind of refusal."""
+    message: str
+    """The provider's words."""
+    attempts: int
+    """Refusals in a row."""
+    until: Timestamp
+    """When to ask again."""
+    ceiling: int | None = None
+    """How many machines the set had when quota ran out. Below that, there is no need to wait."""
+
+
+class Slot(StrEnum):
+    CREATE = "Create"
+    UPDATE = "Update"
+
+
+class Ledger(Model):
+    """The operator's own record of work in flight. Do not edit it."""
+
+    slot: Slot | None = None
+    """Set while the pool counts toward maximumConcurrentNodePoolUpdate."""
+    sizes: dict[str, int] = Field(default_factory=dict)
+    """The nodes that each zone should have."""
+    deletion_policy: DeletionPolicy | None = None
+    """The pool's own policy, kept for when the pool is no longer in the spec."""
+    last_progress: Timestamp | None = None
+    """When the progress deadline last started. Absent while it does not run."""
+    tickets: list[Ticket] = Field(default_factory=list)
+    """The machines in flight."""
+    backoffs: list[Backoff] = Field(default_factory=list)
+    """The zones in which the provider refused a machine."""
+
+
+class GroupStatus(Model):
+    """One of the provider's groups."""
+
+    name: str
+    """The provider's name for it."""
+    revision: str
+    """The revision of its machines."""
+    size: int
+    """Its machines."""
+
+
+class PoolStatus(Model):
+    """The state of one pool."""
+
+    name: str
+    """The pool's name."""
+    phase: PoolPhase = PoolPhase.PENDING
+    """Where the pool stands."""
+    waiting_for: str = ""
+    """What the pool is waiting for, in words."""
+    revision: str = ""
+    """The hash of the template that the pool is heading for."""
+    replicas: int = 0
+    """The nodes that the pool should have."""
+    ready_replicas: int = 0
+    """Its ready nodes, of any revision."""
+    updated_replicas: int = 0
+    """Its ready nodes that need no replacing."""
+    groups: list[GroupStatus] = Field(default_factory=list)
+    """The provider's groups that hold its machines."""
+    blockers: list[Blocker] = Field(default_factory=list)
+    """What keeps it from going on: the first few, sorted."""
+    ledger: Ledger | None = None
+
+
+class Condition(Model):
+    """A standard condition."""
+
+    type: str
+    """Ready, Reconciling or Stalled."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether it holds."""
+    reason: str
+    """Why, in one word."""
+    message: str
+    """Why, in a sentence."""
+    last_transition_time: Timestamp
+    """When the status last changed."""
+    observed_generation: int
+    """The generation that it speaks of."""
+
+
+class Summary(Model):
+    """The columns of kubectl get."""
+
+    pools: str = ""
+    """Ready pools, of all."""
+    nodes: str = ""
+    """Updated nodes, of all."""
+    updating: str = ""
+    """The pools under way."""
+    reason: str = ""
+    """The reason of the first blocker."""
+
+
+class Status(Model):
+    """What the operator last saw."""
+
+    observed_generation: int = 0
+    """The generation of the spec that this status speaks of."""
+    phase: Phase | None = None
+    """Where the set stands."""
+    summary: Summary = Field(default_factory=Summary)
+    conditions: list[Condition] = Field(
+        default_factory=list,
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+    """Ready, Reconciling and Stalled, as kstatus reads them."""
+    pools: list[PoolStatus] = Field(default_factory=list)
+    """The pools of the spec, then those that were dropped from it and still have machines."""
+    cluster_uid: str | None = Field(None, alias="clusterUID")
+    """The UID of the workload cluster's kube-system namespace. A set never moves to another."""

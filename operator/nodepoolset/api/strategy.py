@@ -1,0 +1,98 @@
+"""How pools are updated: the policy over all pools, and the strategy within one."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nodepoolset.api.base import Input, Rule
+from nodepoolset.api.values import Amount, Duration, LabelKey, Quantity, seconds
+
+DEFAULT_MAX_SURGE = 1
+DEFAULT_MAX_UNAVAILABLE = 0
+
+NOT_NEGATIVE = Rule("must be 0 or more", cel="self >= 0", holds=lambda value: value >= 0)
+
+
+class RollingUpdate(Input):
+    """How many of a pool's nodes are replaced at once. The two must not both be 0."""
+
+    max_surge: Amount | None = None
+    """Extra machines that the pool may have during an update: a number, or a percentage of
+    replicas, rounded up. Defaults to 1."""
+    max_unavailable: Amount | None = None
+    """Nodes that may be taken out before their replacement is ready: a number, or a percentage
+    of replicas, rounded down. Defaults to 0."""
+
+
+class ReadinessGate(Input):
+    """Something that a new node must show, besides Ready, before it counts."""
+
+    condition_type: LabelKey | None = None
+    """A node condition that must be True."""
+    allocatable: Annotated[dict[str, Quantity], Field(max_length=8)] | None = None
+    """The least that the node must offer of each resource, such as nvidia.com/gpu: "8"."""
+
+
+ONE_KIND_OF_GATE = Rule(
+    "set either conditionType or allocatable in each gate",
+    cel="self.all(gate, has(gate.conditionType) != has(gate.allocatable))",
+    holds=lambda gates: all((g.condition_type is None) != (g.allocatable is None) for g in gates),
+)
+
+
+class UpdateStrategy(Input):
+    """How the nodes of one pool are replaced."""
+
+    type: Literal["RollingUpdate"] | None = None
+    """RollingUpdate, the default, replaces a few nodes at a time."""
+    rolling_update: RollingUpdate | None = None
+    min_ready_time: Duration | None = None
+    """A new node counts once it has been ready this long. Defaults to 0s."""
+    readiness_gates: (
+        Annotated[list[ReadinessGate], Field(max_length=8), ONE_KIND_OF_GATE] | None
+    ) = None
+    """What a new node must show, besides Ready, before it counts."""
+
+    def over(self, defaults: "UpdateStrategy") -> "UpdateStrategy":
+        """This strategy, with each field that it leaves out taken from `defaults`."""
+        mine, theirs = self.to_wire(), defaults.to_wire()
+        rolling = theirs.get("rollingUpdate", {}) | mine.get("rollingUpdate", {})
+        return UpdateStrategy.model_validate(theirs | mine | {"rollingUpdate": rolling})
+
+    def amounts(self) -> tuple[int | str, int | str]:
+        """maxSurge and maxUnavailable, with their defaults."""
+        given = self.rolling_update or RollingUpdate()
+        return (
+            DEFAULT_MAX_SURGE if given.max_surge is None else given.max_surge,
+            DEFAULT_MAX_UNAVAILABLE if given.max_unavailable is None else given.max_unavailable,
+        )
+
+
+class UpdatePolicy(Input):
+    """How the pools share the work of being created and updated."""
+
+    maximum_concurrent_node_pool_update: Annotated[
+        int,
+        Rule(
+            "must be 0 (all pools at once), 1 (one at a time) or more",
+            cel="self >= 0",
+            holds=lambda value: value >= 0,
+        ),
+    ] = 0
+    """How many pools are created or updated at once: 0 is all of them, 1 is one at a time in
+    list order, N is at most N. While a pool is Stuck, no further pool starts."""
+    max_total_surge: Annotated[int, NOT_NEGATIVE] | None = None
+    """The most extra machines that updates may add over all pools together. By default only
+    each pool's maxSurge limits them."""
+    progress_deadline: Annotated[
+        Duration,
+        Rule(
+            "must be longer than 0, such as 15m",
+            cel="self.matches('[1-9]')",
+            holds=lambda value: seconds(value) > 0,
+        ),
+    ] = "15m"
+    """A pool that makes no progress for this long is reported Stuck. It goes on by itself when
+    the cause is gone."""
+    update_strategy: UpdateStrategy | None = None
+    """The default strategy of the pools, field by field."""

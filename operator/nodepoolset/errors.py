@@ -1,0 +1,23 @@
+"""The errors that cross the package's layers."""
+
+
+class UserError(Exception):
+    """Something the user can mend. The message says what and how, and is shown alone."""
+
+
+class RetryAfter(Exception):
+    """A call met a busy server or a conflict, or its outcome is unknown. Not a failure."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.seconds = seconds
+
+
+class Failed(Exception):
+    """A call was refused and took no effect. Users read the reason and message in a blocker."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.message = message

@@ -1,0 +1,161 @@
+"""The side effects that a plan asks for, and the short memory of how they went."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from nodepoolset.api.status import Reason
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import GroupSpec, Machine, Problem
+from nodepoolset.rollout.workload import Marks, Taint
+
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class EnsureGroup:
+    spec: GroupSpec
+
+    @property
+    def key(self) -> Key:
+        return ("group", self.spec.name)
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteGroup:
+    group: str
+
+    @property
+    def key(self) -> Key:
+        return ("group", self.group)
+
+
+@dataclass(frozen=True, slots=True)
+class Grow:
+    group: str
+    zone: str
+    token: str
+
+    @property
+    def key(self) -> Key:
+        return ("grow", self.token)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Remove:
+    """Carried out only if `guard.objection` finds nothing in a live read."""
+
+    group: str
+    machine: Machine
+    node: str | None
+    node_uid: str | None
+    spared: frozenset[str] = frozenset()
+    """UIDs of pods that came back after their eviction, and go down with the machine."""
+
+    @property
+    def key(self) -> Key:
+        return ("remove", self.machine.id)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MarkNode:
+    """A change to a node, which holds only if the node is still at `version`."""
+
+    node: str
+    version: str
+    labels: Mapping[str, str | None]
+    """The labels to set, and with None those to take off."""
+    taints: frozenset[Taint]
+    unschedulable: bool
+    marks: Marks | None
+
+    @property
+    def key(self) -> Key:
+        return ("node", self.node)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evict:
+    namespace: str
+    name: str
+    uid: str
+    node: str
+    budget: str | None = None
+    """The budget that this eviction spends."""
+    budget_version: str | None = None
+
+    @property
+    def key(self) -> Key:
+        return ("evict", self.uid)
+
+
+Action = EnsureGroup | DeleteGroup | Grow | Remove | MarkNode | Evict
+
+
+class Result(Enum):
+    RUNNING = auto()
+    DONE = auto()
+    RETRY = auto()
+    """Busy, in conflict or of unknown outcome. Not a failure."""
+    FAILED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    action: Action
+    result: Result
+    repeat_at: float
+    problem: Problem | None = None
+    """Kept through a retry, so that a blocker does not flicker."""
+    failed: bool = False
+    attempts: int = 0
+
+
+_EFFECT_SHOWS_WITHIN = 30.0
+_FIRST_RETRY = {Result.RETRY: 0.25, Result.FAILED: 2.0}
+_LONGEST_RETRY = 30.0
+_FORGET_AFTER = 300.0
+
+
+class Recall:
+    """What this process lately tried. It paces repeats; safety never rests on it."""
+
+    def __init__(self) -> None:
+        self.outcomes: dict[Key, Outcome] = {}
+
+    def get(self, key: Key) -> Outcome | None:
+        return self.outcomes.get(key)
+
+    def due_at(self, action: Action) -> float:
+        last = self.outcomes.get(action.key)
+        if last and (last.result is Result.RUNNING or last.action == action):
+            return last.repeat_at
+        return 0.0
+
+    def began(self, action: Action) -> None:
+        last = self.outcomes.get(action.key)
+        past = (last.problem, last.failed, last.attempts) if last else ()
+        self.outcomes[action.key] = Outcome(action, Result.RUNNING, float("inf"), *past)
+
+    def ended(self, action: Action, now: float, error: RetryAfter | Failed | None = None) -> None:
+        if error is None:
+            self.outcomes[action.key] = Outcome(action, Result.DONE, now + _EFFECT_SHOWS_WITHIN)
+            return
+        attempts = self.outcomes[action.key].attempts
+        if isinstance(error, Failed):
+            result, reason, asked = Result.FAILED, error.reason, None
+        else:
+            result, reason, asked = Result.RETRY, Reason.PROVIDER_ERROR, error.seconds
+        delay = asked or min(_FIRST_RETRY[result] * 2 ** min(attempts, 16), _LONGEST_RETRY)
+        problem = Problem(reason, error.message)
+        self.outcomes[action.key] = Outcome(
+            action, result, now + delay, problem, result is Result.FAILED, attempts + 1
+        )
+
+    def forget_old(self, now: float) -> None:
+        kept = self.outcomes.items()
+        self.outcomes = {key: last for key, last in kept if now < last.repeat_at + _FORGET_AFTER}
+
+    @property
+    def busy(self) -> bool:
+        return any(last.result is Result.RUNNING for last in self.outcomes.values())

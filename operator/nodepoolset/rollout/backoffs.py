@@ -1,0 +1,86 @@
+"""What follows when the provider refuses a machine: wait, then ask again."""
+
+from nodepoolset.api.status import Backoff, Blocker, Reason, Step, Ticket
+from nodepoolset.rollout.provider import Problem
+from nodepoolset.rollout.state import Pool, Rollout
+from nodepoolset.rollout.words import quoted
+
+_FIRST_WAIT = 2.0
+_LONGEST_WAIT = 120.0
+
+_MENDS: dict[str, str] = {
+    Reason.QUOTA_EXCEEDED: "Raise the quota, or set maxUnavailable so that old nodes go first",
+    Reason.STOCKOUT: "Wait for stock, or choose another machine type or drop the zone",
+}
+
+
+def machines_held(rollout: Rollout) -> int:
+    """The set's machines that use quota, or are about to."""
+    refused = sum(1 for _, m in rollout.members() if m.machine.problem and m.node is None)
+    return sum(pool.footprint for pool in rollout.pools) - refused
+
+
+def back_off(rollout: Rollout, pool: Pool, zone: str, problem: Problem) -> None:
+    last = pool.backoffs.get(zone)
+    if last and last.reason != problem.reason:
+        last = None
+    # Machines that were asked for together fail together, and count as one refusal.
+    if last is None or rollout.now >= last.until:
+        attempts = last.attempts + 1 if last else 1
+        wait = min(_FIRST_WAIT * 2 ** min(attempts - 1, 16), _LONGEST_WAIT)
+        pool.backoffs[zone] = Backoff(
+            zone=zone,
+            reason=problem.reason,
+            message=quoted(problem.message),
+            attempts=attempts,
+            until=round(rollout.now + wait, 3),
+            ceiling=last.ceiling if last else None,
+        )
+    if problem.reason == Reason.QUOTA_EXCEEDED:
+        pool.out_of_quota = True
+
+
+def lower_ceilings(rollout: Rollout) -> None:
+    """Quota ran out at today's size. Every pool that is short of it learns that."""
+    if not any(pool.out_of_quota for pool in rollout.pools):
+        return
+    held = machines_held(rollout)
+    for pool in rollout.pools:
+        for zone, backoff in pool.backoffs.items():
+            if backoff.reason == Reason.QUOTA_EXCEEDED:
+                ceiling = held if backoff.ceiling is None else min(held, backoff.ceiling)
+                pool.backoffs[zone] = backoff.model_copy(update={"ceiling": ceiling})
+
+
+def forgive(pool: Pool, arrival: Ticket) -> None:
+    """A machine that was asked for after the wait has arrived, so the refusal is over."""
+    backoff = pool.backoffs.get(arrival.zone)
+    if backoff and arrival.since >= backoff.until:
+        del pool.backoffs[arrival.zone]
+
+
+def may_ask(rollout: Rollout, pool: Pool, zone: str, held: int) -> bool:
+    backoff = pool.backoffs.get(zone)
+    if backoff is None or held < (backoff.ceiling or 0):
+        return True
+    return rollout.passed(backoff.until)
+
+
+def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
+    without_surge = sum(
+        min(each.footprint, each.replicas) if each.intent else each.footprint
+        for each in rollout.pools
+    )
+    if backoff.ceiling is not None and backoff.ceiling > without_surge:
+        if not any(ticket.step is not Step.REMOVING or ticket.node for ticket in pool.tickets):
+            pool.excuses.append("quota that this rollout's other surge machines hold")
+        return
+    mend = _MENDS.get(backoff.reason, "Mend the cause that this names")
+    pool.blockers.append(
+        Blocker(
+            reason=backoff.reason,
+            message=f"The provider refused a machine in zone {backoff.zone}: "
+            f"{backoff.message}. {mend}; the operator keeps asking",
+            zone=backoff.zone,
+        )
+    )

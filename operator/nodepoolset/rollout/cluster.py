@@ -1,0 +1,108 @@
+"""A workload cluster's Nodes, Pods and budgets, indexed for the planner's questions."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import TypeVar
+
+from nodepoolset.rollout.workload import Budget, Node, Pod, PodPhase, selects
+
+Thing = Node | Pod | Budget
+_T = TypeVar("_T")
+_Label = tuple[str, str, str]  # namespace, key, value
+
+
+class Cluster:
+    """Its owner changes it between planning passes, never during one."""
+
+    def __init__(self, things: Iterable[Thing] = ()) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.pods: dict[str, Pod] = {}
+        self.budgets: dict[str, Budget] = {}
+        self._nodes_by_provider: dict[str, dict[str, Node]] = defaultdict(dict)
+        self._pods_by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
+        self._unready_by_namespace: dict[str, dict[str, Pod]] = defaultdict(dict)
+        self._budgets_by_label: dict[_Label, dict[str, Budget]] = defaultdict(dict)
+        for thing in things:
+            self.put(thing)
+
+    def put(self, thing: Thing) -> Thing | None:
+        """Stores it, and returns what it replaces."""
+        previous = self.drop(thing)
+        match thing:
+            case Node():
+                self.nodes[thing.name] = thing
+                self._nodes_by_provider[thing.provider_id][thing.name] = thing
+            case Pod():
+                self.pods[thing.uid] = thing
+                if thing.node:
+                    self._pods_by_node[thing.node][thing.uid] = thing
+                if not thing.ready and thing.phase is not PodPhase.FINISHED:
+                    self._unready_by_namespace[thing.namespace][thing.uid] = thing
+            case Budget():
+                self.budgets[thing.key] = thing
+                for label in _labels_that_lead_to(thing):
+                    self._budgets_by_label[label][thing.key] = thing
+        return previous
+
+    def drop(self, thing: Thing) -> Thing | None:
+        match thing:
+            case Node():
+                if node := self.nodes.pop(thing.name, None):
+                    _unlist(self._nodes_by_provider, node.provider_id, node.name)
+                return node
+            case Pod():
+                if pod := self.pods.pop(thing.uid, None):
+                    _unlist(self._pods_by_node, pod.node or "", pod.uid)
+                    _unlist(self._unready_by_namespace, pod.namespace, pod.uid)
+                return pod
+            case Budget():
+                if budget := self.budgets.pop(thing.key, None):
+                    for label in _labels_that_lead_to(budget):
+                        _unlist(self._budgets_by_label, label, budget.key)
+                return budget
+
+    def node_of(self, provider_id: str | None) -> Node | None:
+        nodes = self._nodes_by_provider.get(provider_id) if provider_id else None
+        # A machine that registered again under another name leaves a dead Node behind.
+        return max(nodes.values(), key=lambda node: (node.ready, node.name)) if nodes else None
+
+    def pods_on(self, node: str) -> Collection[Pod]:
+        return self._pods_by_node.get(node, {}).values()
+
+    def pods_to_drain(self, node: str | None) -> list[Pod]:
+        return [pod for pod in self.pods_on(node or "") if pod.must_leave]
+
+    def budgets_of(self, pod: Pod) -> list[Budget]:
+        index = self._budgets_by_label
+        return [
+            budget
+            for key, value in (("", ""), *pod.labels.items())
+            if (found := index.get((pod.namespace, key, value)))
+            for budget in found.values()
+            if selects(budget.selector or (), pod.labels)
+        ]
+
+    def unready_under(self, budget: Budget) -> list[Pod]:
+        pods = self._unready_by_namespace.get(budget.namespace, {}).values()
+        found = (p for p in pods if not p.terminating and selects(budget.selector or (), p.labels))
+        return sorted(found, key=lambda pod: pod.name)
+
+
+def _labels_that_lead_to(budget: Budget) -> set[_Label]:
+    """Labels of which every selected pod has exactly one. The empty label leads to the rest."""
+    if budget.selector is None:
+        return set()
+    for key, operator, values in budget.selector:
+        if operator == "In":
+            return {(budget.namespace, key, value) for value in values}
+    return {(budget.namespace, "", "")}
+
+
+_K = TypeVar("_K")
+
+
+def _unlist(index: dict[_K, dict[str, _T]], heading: _K, key: str) -> None:
+    if entries := index.get(heading):
+        entries.pop(key, None)
+        if not entries:
+            del index[heading]

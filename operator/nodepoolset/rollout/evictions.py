@@ -1,0 +1,114 @@
+"""Which pods to evict now: as many as their budgets allow, and not one more."""
+
+from collections import Counter
+
+from nodepoolset.api.status import Step
+from nodepoolset.rollout.actions import Evict, Result
+from nodepoolset.rollout.diagnosis import report_ending, report_shut_budget
+from nodepoolset.rollout.drain import Drain, Pace
+from nodepoolset.rollout.marks import is_cordoned
+from nodepoolset.rollout.state import Rollout
+from nodepoolset.rollout.workload import Budget, Pod
+
+
+class Allowance:
+    """What each budget still allows, less what its status cannot know yet."""
+
+    def __init__(self, rollout: Rollout) -> None:
+        self._spent = Counter[str]()
+        cluster = rollout.cluster
+        for last in rollout.recall.outcomes.values():
+            eviction = last.action
+            if isinstance(eviction, Evict) and (
+                budget := cluster.budgets.get(eviction.budget or "")
+            ):
+                unseen = last.result is Result.DONE and eviction.budget_version == budget.version
+                running = last.result is Result.RUNNING and eviction.name not in budget.disrupted
+                self._spent[budget.key] += unseen or running
+        # Pods that go down with their machine are disrupted without an eviction.
+        for pool in rollout.pools:
+            for ticket in pool.tickets:
+                if ticket.step is Step.REMOVING:
+                    for pod in cluster.pods_to_drain(ticket.node):
+                        if pod.healthy and pod.uid not in (ticket.residents or ()):
+                            self._spent.update(budget.key for budget in cluster.budgets_of(pod))
+
+    def left(self, budget: Budget) -> int:
+        return budget.allowed - self._spent[budget.key] if budget.current else 0
+
+    def spend(self, budget: Budget) -> None:
+        self._spent[budget.key] += 1
+
+
+def evict_pods(
+    rollout: Rollout, drains: list[Drain], allowance: Allowance, *, marked: bool
+) -> None:
+    """`drains` is in order of rank, which gives the oldest the first claim on each budget."""
+    claimed: dict[str, Drain] = {}
+    for drain in drains:
+        if drain.pool.frozen:
+            continue
+        drain.pool.blockers += drain.blockers
+        if drain.ticket.step is Step.WAITING:
+            continue
+        node = drain.member.node
+        if marked and (node is None or is_cordoned(rollout, node)):
+            _evict_from(rollout, drain, allowance, claimed)
+        report_ending(drain)
+    for pool in rollout.pools:
+        for ticket in pool.loose:
+            # The machine is gone. Evicting what is left of its pods has them replaced at once.
+            if ticket.node and ticket.node not in rollout.cluster.nodes and not pool.frozen:
+                for pod in rollout.cluster.pods_to_drain(ticket.node):
+                    if not pod.terminating:
+                        rollout.request(_eviction(pod, None))
+
+
+def _evict_from(
+    rollout: Rollout, drain: Drain, allowance: Allowance, claimed: dict[str, Drain]
+) -> None:
+    waits: dict[str, Pod] = {}
+    ordinary_left = any(not pod.critical for pod in drain.pods_left)
+    for pod in drain.to_evict:
+        if (pod.critical and ordinary_left) or _is_under_way(rollout, pod):
+            continue
+        budget = next((b for b in rollout.cluster.budgets_of(pod) if b.charges(pod)), None)
+        eviction = _eviction(pod, budget)
+        if budget and allowance.left(budget) <= 0:
+            waits.setdefault(budget.key, pod)
+        elif not (budget and _holds_back(rollout, drain, pod, budget)):
+            if budget and rollout.now >= rollout.recall.due_at(eviction):
+                allowance.spend(budget)
+            rollout.request(eviction)
+    for key, pod in waits.items():
+        first = claimed.setdefault(key, drain)
+        if first is drain:
+            report_shut_budget(rollout, drain, pod, rollout.cluster.budgets[key])
+        else:
+            drain.pool.excuses.append(
+                f"the drain of node {first.node}, which has PodDisruptionBudget {key} first"
+            )
+
+
+def _holds_back(rollout: Rollout, drain: Drain, pod: Pod, budget: Budget) -> bool:
+    """A blocked drain with no room for its pods would only shut budgets that others need."""
+    last = rollout.recall.get(("evict", pod.uid))
+    retry = last is not None and last.failed
+    blocked = drain.pace is Pace.BLOCKED and not drain.member.backed
+    return blocked and not retry and budget.key not in drain.shut
+
+
+def _is_under_way(rollout: Rollout, pod: Pod) -> bool:
+    last = rollout.recall.get(("evict", pod.uid))
+    return last is not None and last.result is Result.RUNNING
+
+
+def _eviction(pod: Pod, budget: Budget | None) -> Evict:
+    return Evict(
+        namespace=pod.namespace,
+        name=pod.name,
+        uid=pod.uid,
+        node=pod.node or "",
+        budget=budget.key if budget else None,
+        budget_version=budget.version if budget else None,
+    )

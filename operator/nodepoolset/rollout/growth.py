@@ -1,0 +1,128 @@
+"""Which machines to ask for: first those that a pool lacks, then surge from the shared budget."""
+
+from collections import Counter
+from itertools import islice
+
+from nodepoolset.api.status import Step
+from nodepoolset.rollout.actions import Grow
+from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
+from nodepoolset.rollout.obstacles import Obstacles
+from nodepoolset.rollout.provider import Group
+from nodepoolset.rollout.state import Pool, Rollout, by_zone
+from nodepoolset.rollout.words import counted, named
+
+
+def surge_of(pool: Pool) -> int:
+    """Its extra machines, until the provider shows them gone. A scale-down has none."""
+    replacing = pool.slot is not None or pool.has_outdated
+    return max(pool.footprint - pool.replicas, 0) if pool.intent and replacing else 0
+
+
+class _Grower:
+    """One pool's needs, counted down as machines are asked for."""
+
+    def __init__(self, rollout: Rollout, pool: Pool, home: Group, obstacles: Obstacles) -> None:
+        self._rollout = rollout
+        self._obstacles = obstacles
+        self.pool = pool
+        self.home = home
+        self.asked: list[str] = []
+        self._want = Counter(pool.sizes)
+        self._have = by_zone(pool.members) + by_zone(pool.requested)
+        kept = (m for m in pool.members if m.staying and not (pool.rolling and m.outdated))
+        coming = (t for t in pool.requested if t.group == home.name or not pool.rolling)
+        self.needs = self._want - by_zone(kept) - by_zone(coming)
+        self._max_surge = pool.intent.max_surge if pool.intent and pool.rolling else 0
+        arriving = sum(t.step in (Step.GROWING, Step.BOOTING) for t in pool.tickets)
+        self._tickets_left = rollout.tickets_per_pool - arriving
+
+    @property
+    def short(self) -> bool:
+        """Whether one more machine would still be within its replicas."""
+        return self._have.total() < self.pool.replicas
+
+    @property
+    def rounds_left(self) -> float:
+        return self.needs.total() / max(self._max_surge, 1)
+
+    def zones(self, held: int) -> list[str]:
+        """Where the pool's own limits and the provider let it grow now."""
+        if self._tickets_left <= 0 or self._have.total() >= self.pool.replicas + self._max_surge:
+            return []
+        above = sum(max(self._have[zone] - size, 0) for zone, size in self._want.items())
+        return [
+            zone
+            for zone in +self.needs
+            if (self._have[zone] < self._want[zone] or above < self._max_surge)
+            and may_ask(self._rollout, self.pool, zone, held)
+        ]
+
+    def rank(self, zone: str) -> tuple[bool, int]:
+        """A machine that could only stand beside a node that cannot be drained comes last."""
+        extra = self._have[zone] - self._want[zone]
+        if extra < 0:
+            return (False, extra)
+        old = (m for m in self.pool.members if m.zone == zone and (m.outdated or not m.staying))
+        free = (m for m in old if not self._obstacles.cost(m).obstructed)
+        return (next(islice(free, extra, None), None) is None, extra)
+
+    def grow(self, zone: str) -> None:
+        self.pool.loose.append(self._rollout.open_ticket(Step.GROWING, self.home.name, zone))
+        self.asked.append(zone)
+        self._have[zone] += 1
+        self.needs[zone] -= 1
+        self._tickets_left -= 1
+
+
+def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
+    growers = [_Grower(rollout, p, home, obstacles) for p in rollout.pools if (home := p.home)]
+    held = machines_held(rollout)
+    for grower in growers:
+        while grower.short and (zones := grower.zones(held)):
+            grower.grow(min(zones, key=grower.rank))
+            held += 1
+
+    limit = rollout.snapshot.resource.spec.node_pool_update_policy.max_total_surge
+    surge = sum(surge_of(pool) for pool in rollout.pools)
+    while (limit is None or surge < limit) and (choice := _most_urgent(growers, held)):
+        grower, zone = choice
+        grower.grow(zone)
+        held += 1
+        surge += 1
+
+    for grower in growers:
+        _report(rollout, grower, held)
+    for pool in rollout.pools:
+        for ticket in pool.requested:
+            action = Grow(ticket.group, ticket.zone, ticket.token)
+            rollout.call(pool, action, f"a new machine in zone {ticket.zone}")
+
+
+def _most_urgent(growers: list[_Grower], held: int) -> tuple[_Grower, str] | None:
+    """The pool with the most rounds to go decides when the rollout ends, so it is served first."""
+    options = [(grower, zone) for grower in growers for zone in grower.zones(held)]
+
+    def urgency(option: tuple[_Grower, str]) -> tuple[bool, float, int]:
+        grower, zone = option
+        obstructed, extra = grower.rank(zone)
+        return (obstructed, -grower.rounds_left, extra)
+
+    return min(options, key=urgency, default=None)
+
+
+def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
+    pool = grower.pool
+    if asked := grower.asked:
+        where = named("zone", sorted(set(asked)))
+        message = (
+            f"asked for {counted(len(asked), 'machine')} of group {grower.home.name} in {where}"
+        )
+        rollout.note(pool, "MachinesRequested", message)
+    tried = by_zone(t for t in pool.tickets if t.step in (Step.GROWING, Step.BOOTING))
+    pool.backoffs = {z: b for z, b in pool.backoffs.items() if grower.needs[z] > 0 or tried[z]}
+    for backoff in pool.backoffs.values():
+        report_backoff(rollout, pool, backoff)
+    if grower.zones(held):
+        holders = [each.name for each in rollout.pools if surge_of(each) and each is not pool]
+        if holders:
+            pool.excuses.append(f"surge budget (maxTotalSurge), held by {named('pool', holders)}")

@@ -1,0 +1,128 @@
+"""The labels, taints and cordons that the operator keeps on its nodes, and its record of them."""
+
+from dataclasses import replace
+
+from nodepoolset.api import names
+from nodepoolset.api.status import Blocker, Reason, Step
+from nodepoolset.rollout.actions import MarkNode, Result
+from nodepoolset.rollout.intent import PoolIntent
+from nodepoolset.rollout.provider import MachineState
+from nodepoolset.rollout.state import Member, Pool, Rollout
+from nodepoolset.rollout.words import quoted
+from nodepoolset.rollout.workload import NO_EXECUTE, PREFER_NO_SCHEDULE, Marks, Node, Taint
+
+OUTDATED = Taint(names.OUTDATED_TAINT, "", PREFER_NO_SCHEDULE)
+_IDENTITY = frozenset({names.SET_LABEL, names.POOL_LABEL, names.REVISION_LABEL})
+_EXCLUDE = names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL
+
+
+def group_labels(rollout: Rollout, intent: PoolIntent, revision: str) -> dict[str, str]:
+    return {
+        **intent.labels,
+        names.SET_LABEL: rollout.snapshot.resource.metadata.name,
+        names.POOL_LABEL: intent.name,
+        names.REVISION_LABEL: revision,
+    }
+
+
+def mark_nodes(rollout: Rollout) -> bool:
+    """Returns whether pods evicted now would find every node marked as it should be."""
+    rolling = [pool for pool in rollout.pools if pool.rolling]
+    arrived = {p.name for p in rolling if any(m.sound and not m.outdated for m in p.members)}
+    moving = any(not pool.stuck for pool in rolling)
+    in_place = True
+    for pool, member in rollout.members():
+        node = member.node
+        if node is None or member.machine.state is MachineState.DELETING:
+            continue
+        # Between two pools the taint stays, rather than come off and go on again.
+        repels = pool.name in arrived or (moving and (bool(arrived) or OUTDATED in node.taints))
+        repels = member.step is Step.WAITING or (repels and member.outdated and not pool.frozen)
+        if action := _change(rollout, pool, member, node, repels=repels):
+            pool.tidy = False
+            rollout.request(action)
+            last = rollout.recall.get(action.key)
+            if last and last.failed and last.problem:
+                pool.blockers.append(_refused(node, last.problem.message))
+            elif (OUTDATED in action.taints) != (OUTDATED in node.taints) or (
+                node.unschedulable and not action.unschedulable
+            ):
+                in_place = False
+    return in_place
+
+
+def is_cordoned(rollout: Rollout, node: Node) -> bool:
+    """Also false while a change of ours to the node, perhaps an uncordon, has yet to show."""
+    last = rollout.recall.get(("node", node.name))
+    if last and isinstance(last.action, MarkNode) and last.action.version == node.version:
+        return node.unschedulable and (last.action.unschedulable or last.result is Result.FAILED)
+    return node.unschedulable
+
+
+def _change(
+    rollout: Rollout, pool: Pool, member: Member, node: Node, *, repels: bool
+) -> MarkNode | None:
+    group = member.group
+    ours = node.marks or _born_with(member, node)
+    leaving = member.step in (Step.DRAINING, Step.REMOVING)
+
+    intent = None if pool.frozen else pool.intent
+    if intent:
+        labels = group_labels(rollout, intent, group.revision)
+        taints = {taint for taint in intent.taints if taint.effect != NO_EXECUTE}
+        # NoExecute comes only with birth, and goes once the group has given it up.
+        taints |= {t for t in node.taints & group.taints if t.effect == NO_EXECUTE}
+    else:
+        labels = {k: v for k, v in node.labels.items() if k in ours.labels and k != _EXCLUDE}
+        taints = {t for t in node.taints if t.slot in ours.taints and t != OUTDATED}
+    if leaving:
+        labels.setdefault(_EXCLUDE, node.labels.get(_EXCLUDE, "true"))
+    if repels or (leaving and OUTDATED in node.taints):
+        taints.add(OUTDATED)
+
+    written = {key: value for key, value in labels.items() if node.labels.get(key) != value}
+    erased = {key: None for key in ours.labels - labels.keys() if key in node.labels}
+    slots = {taint.slot for taint in taints}
+    all_taints = taints | {t for t in node.taints if t.slot not in slots | ours.taints}
+    cordons = leaving and not node.unschedulable
+    marks = Marks(
+        labels=frozenset((ours.labels & labels.keys()) | written.keys()) - _IDENTITY,
+        taints=(ours.taints & slots) | {taint.slot for taint in taints - node.taints},
+        cordon=leaving and (ours.cordon or cordons),
+    )
+    if leaving:
+        since = None if cordons else ours.drain_since
+        marks = replace(marks, drain_since=since or rollout.now)
+    unschedulable = leaving or (node.unschedulable and not ours.cordon)
+
+    # An empty record is kept only to tell that the group's labels were on the node before.
+    declared = bool(labels.keys() - _IDENTITY or taints or group.labels.keys() - _IDENTITY)
+    record = marks if marks != Marks() or (intent and (declared or group.taints)) else None
+    unchanged = (all_taints, unschedulable) == (node.taints, node.unschedulable)
+    if unchanged and not written and not erased and record == node.marks:
+        return None
+    return MarkNode(
+        node=node.name,
+        version=node.version,
+        labels={**written, **erased},
+        taints=frozenset(all_taints),
+        unschedulable=unschedulable,
+        marks=record,
+    )
+
+
+def _born_with(member: Member, node: Node) -> Marks:
+    group = member.group
+    return Marks(
+        labels=frozenset(group.labels.keys() & node.labels.keys()) - _IDENTITY,
+        taints=frozenset({t.slot for t in group.taints} & {t.slot for t in node.taints}),
+    )
+
+
+def _refused(node: Node, words: str) -> Blocker:
+    return Blocker(
+        reason=Reason.CLUSTER_UNREACHABLE,
+        message=f"The cluster refuses a change to node {node.name}: {quoted(words)}. Let the "
+        "operator patch nodes, in RBAC and in any admission rule",
+        node=node.name,
+    )

@@ -1,0 +1,109 @@
+"""From a snapshot and the time, to the next status and the actions that follow it.
+
+Whoever carries out a plan stores its status first, by compare-and-swap, and acts only if that
+succeeds. Every limit is admitted from the ledger in that status, so neither a crash nor a stale
+cache can pass one.
+"""
+
+from dataclasses import dataclass, field
+
+from nodepoolset.api.status import Status, Step
+from nodepoolset.rollout.actions import Action
+from nodepoolset.rollout.diagnosis import report_unsound_nodes
+from nodepoolset.rollout.drain import Drain, assess
+from nodepoolset.rollout.evictions import Allowance, evict_pods
+from nodepoolset.rollout.groups import awaits_group, keep_groups
+from nodepoolset.rollout.growth import admit_growth
+from nodepoolset.rollout.marks import mark_nodes
+from nodepoolset.rollout.obstacles import Obstacles
+from nodepoolset.rollout.removal import remove_drained
+from nodepoolset.rollout.report import report
+from nodepoolset.rollout.retirement import admit_retirements
+from nodepoolset.rollout.slots import assign_slots
+from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot
+from nodepoolset.rollout.survey import survey
+from nodepoolset.rollout.tickets import settle_tickets
+from nodepoolset.rollout.turns import take_turns
+
+# With Orphan, how long a deleted set waits for a cluster or provider that does not answer.
+ORPHAN_PATIENCE = 30.0
+_REPORT_EVERY = 1.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    status: Status
+    actions: list[Action] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    wake_at: float | None = None
+    """When to plan again even if nothing has changed."""
+    draining: bool = False
+    """Whether a change to a pod or a budget could change the plan."""
+    finished: bool = False
+    """The set is deleted and nothing is left to do, so its finalizer can go."""
+
+
+def plan(snapshot: Snapshot, now: float) -> Plan:
+    rollout = survey(snapshot, round(now, 3))
+    obstacles = Obstacles(rollout)
+
+    settle_tickets(rollout)
+    assign_slots(rollout)
+    admit_retirements(rollout, obstacles)
+    admit_growth(rollout, obstacles)
+    keep_groups(rollout)
+
+    drains = _drains_by_rank(rollout, obstacles)
+    take_turns(rollout, drains)
+    marked = mark_nodes(rollout)
+    allowance = Allowance(rollout)
+    remove_drained(rollout, drains, allowance)
+    evict_pods(rollout, drains, allowance, marked=marked)
+
+    report_unsound_nodes(rollout)
+    finished = _is_finished(rollout)
+    status = report(rollout)
+    return Plan(
+        status=status,
+        actions=rollout.actions,
+        notes=rollout.notes,
+        wake_at=rollout.wake_at,
+        draining=any(t.step in LEAVING for pool in rollout.pools for t in pool.tickets),
+        finished=finished,
+    )
+
+
+def store_at(before: Status, after: Status, last_stored: float) -> float | None:
+    """When the new status is due: before any action, after a short rest, or not at all."""
+    if before == after:
+        return None
+    return last_stored + (0.0 if must_store_first(before, after) else _REPORT_EVERY)
+
+
+def must_store_first(before: Status, after: Status) -> bool:
+    """Whether more than the report has changed."""
+
+    def essentials(status: Status) -> object:
+        pools = [(pool.name, pool.phase, pool.revision, pool.ledger) for pool in status.pools]
+        return (status.observed_generation, status.phase, status.cluster_uid, pools)
+
+    return essentials(before) != essentials(after)
+
+
+def _drains_by_rank(rollout: Rollout, obstacles: Obstacles) -> list[Drain]:
+    drains = (assess(rollout, p, m, obstacles) for p, m in rollout.members() if m.step in LEAVING)
+    return sorted(drains, key=lambda drain: drain.rank)
+
+
+def _is_finished(rollout: Rollout) -> bool:
+    deleted = rollout.snapshot.resource.metadata.deletion_timestamp
+    if deleted is None:
+        return False
+    for pool in rollout.pools:
+        if pool.mode is Mode.DELETING and not pool.skipped:
+            if pool.groups or pool.tickets or awaits_group(rollout, pool):
+                return False
+        elif not pool.tidy or any(t.step in (Step.GROWING, Step.REMOVING) for t in pool.tickets):
+            if not rollout.passed(deleted + ORPHAN_PATIENCE):
+                return False
+    return True

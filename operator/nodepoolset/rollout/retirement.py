@@ -1,0 +1,143 @@
+"""Which machines may be on their way out.
+
+Until `Removing`, a ticket is earned anew in every pass, by the same rules as a new one. A pause,
+a skip, a revert and a new node that fails all undo a drain in that one way.
+"""
+
+from collections import Counter
+
+from nodepoolset.api.status import Step, Ticket
+from nodepoolset.rollout.obstacles import Obstacles
+from nodepoolset.rollout.slots import being_created
+from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_zone
+from nodepoolset.rollout.tickets import is_lost
+from nodepoolset.rollout.words import named
+
+
+class Headroom:
+    """What a pool can spare, counted down as machines are given up."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._want = Counter(pool.sizes)
+        staying = [member for member in pool.members if member.staying]
+        self._all = by_zone(staying)
+        self._fresh = by_zone(m for m in staying if not m.outdated)
+        self._sound = by_zone(m for m in staying if m.sound)
+        # An old node that is ill still holds its place, or one fault could have all drained at once.
+        self._standing = by_zone(m for m in staying if m.sound or m.outdated)
+        self._new_node_failed = any(
+            not m.outdated and not m.sound and m.step is not Step.BOOTING for m in staying
+        )
+
+    def allows(self, member: Member) -> bool:
+        pool, zone = self._pool, member.zone
+        if not pool.rolling:
+            counts = self._sound if member.sound else self._all
+            return counts[zone] > self._want[zone] and counts.total() > pool.replicas
+        if not member.outdated:
+            return self._fresh[zone] > self._want[zone] and (
+                not member.sound or self._within_limit(self._sound, zone)
+            )
+        if member.sound:
+            return not self._new_node_failed and self._within_limit(self._sound, zone)
+        return self._within_limit(self._standing, zone)
+
+    def _within_limit(self, counts: Counter[str], zone: str) -> bool:
+        pool = self._pool
+        limit = pool.intent.max_unavailable if pool.intent else 0
+        if counts.total() <= pool.replicas - limit:
+            return False
+        if counts[zone] > self._want[zone]:
+            return True
+        return (self._want - counts).total() < limit and zone not in pool.backoffs
+
+    def take(self, member: Member) -> None:
+        zone = member.zone
+        member.backed = self._pool.rolling and self._sound.total() > self._pool.replicas
+        self._all[zone] -= 1
+        self._fresh[zone] -= not member.outdated
+        self._sound[zone] -= member.sound
+        self._standing[zone] -= member.sound or member.outdated
+
+
+def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
+    for pool in rollout.pools:
+        held = {m: m.ticket for m in pool.members if m.ticket and _revocable(m.ticket)}
+        for member in held:
+            member.ticket = None
+        _cancel_unwanted(rollout, pool)
+        if may_drain(rollout, pool):
+            _admit(rollout, pool, held, obstacles)
+        for member, ticket in held.items():
+            if member.ticket is None and ticket.step is Step.DRAINING:
+                rollout.note(pool, "DrainStopped", f"no longer draining node {ticket.node}")
+
+
+def may_drain(rollout: Rollout, pool: Pool) -> bool:
+    if pool.frozen:
+        return False
+    if pool.mode is Mode.DELETING and (creating := being_created(rollout)):
+        pool.excuses.append(f"{named('pool', [each.name for each in creating])} to be created")
+        return False
+    return True
+
+
+def _revocable(ticket: Ticket) -> bool:
+    return ticket.step in (Step.WAITING, Step.DRAINING)
+
+
+def _cancel_unwanted(rollout: Rollout, pool: Pool) -> None:
+    """Gives back machines that never served: those of a passed-over revision or a skipped pool."""
+    if pool.paused or pool.mode is Mode.ORPHANED:
+        return
+    surplus = by_zone(member for member in pool.members if member.staying) - Counter(pool.sizes)
+    home = pool.home
+    for member in sorted(pool.members, key=lambda member: member.sound):
+        if pool.skipped:
+            unwanted = surplus[member.zone] > 0 and pool.has_outdated and not member.outdated
+        else:
+            unwanted = member.step is Step.BOOTING and member.group is not home
+        if unwanted and _is_idle(rollout, member):
+            surplus[member.zone] -= 1
+            _retire(rollout, member, Step.REMOVING)
+
+
+def _is_idle(rollout: Rollout, member: Member) -> bool:
+    empty = member.node is None or not rollout.cluster.pods_to_drain(member.node.name)
+    return empty and _is_candidate(rollout, member)
+
+
+def _is_candidate(rollout: Rollout, member: Member) -> bool:
+    unsettled = member.step in (Step.GROWING, Step.MISSING) and not is_lost(rollout, member)
+    return member.staying and not unsettled
+
+
+def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles) -> None:
+    room = Headroom(pool)
+    for member, ticket in sorted(held.items(), key=lambda item: (item[1].since, item[1].token)):
+        if member.staying and room.allows(member):
+            room.take(member)
+            member.ticket = ticket
+    free = rollout.tickets_per_pool - sum(not member.staying for member in pool.members)
+    for member in _best_first(rollout, pool, room, obstacles):
+        if free > 0 and room.allows(member):
+            free -= 1
+            room.take(member)
+            _retire(rollout, member, Step.WAITING if member.node else Step.REMOVING)
+
+
+def _best_first(rollout: Rollout, pool: Pool, room: Headroom, obstacles: Obstacles) -> list[Member]:
+    def rank(member: Member) -> tuple[object, ...]:
+        cost = obstacles.cost(member)
+        schedulable = member.node is not None and not member.node.unschedulable
+        return (cost.obstructed, member.sound, not member.outdated, schedulable, cost, member.name)
+
+    return sorted(
+        (m for m in pool.members if room.allows(m) and _is_candidate(rollout, m)), key=rank
+    )
+
+
+def _retire(rollout: Rollout, member: Member, step: Step) -> None:
+    ticket = rollout.open_ticket(step, member.group.name, member.zone, member.machine.id)
+    member.ticket = amended(ticket, node=member.node.name if member.node else None)

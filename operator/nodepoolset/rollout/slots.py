@@ -1,0 +1,83 @@
+"""Which pools may be created or updated now."""
+
+from collections import Counter
+
+from nodepoolset.api.status import Slot
+from nodepoolset.rollout.state import Pool, Rollout, by_zone
+from nodepoolset.rollout.words import counted, named
+
+
+def assign_slots(rollout: Rollout) -> None:
+    for pool in rollout.pools:
+        if pool.slot and gives_slot_back(rollout, pool):
+            pool.slot = None
+    # After a loss of status, the pools that were under way come first.
+    for pool in sorted(rollout.pools, key=lambda p: bool(p.before.ledger or not p.current)):
+        if pool.slot is None and not pool.frozen and needs_slot(pool):
+            if obstacle := why_not_start(rollout, pool):
+                pool.excuses.append(obstacle)
+            else:
+                _start(rollout, pool)
+
+
+def needs_slot(pool: Pool) -> bool:
+    if pool.intent is None:
+        return False
+    return pool.current is None or pool.has_outdated or _must_change_zones(pool)
+
+
+def gives_slot_back(rollout: Rollout, pool: Pool) -> bool:
+    if pool.intent is None or pool.skipped or pool.converged:
+        return True
+    # A canary must try each revision first, also one that arrives while the others are under way.
+    return pool.intent.revision != pool.before.revision and bool(unmet_dependencies(rollout, pool))
+
+
+def why_not_start(rollout: Rollout, pool: Pool) -> str | None:
+    if unmet := unmet_dependencies(rollout, pool):
+        return f"{_named(unmet)} to be Ready (dependsOn)"
+    # A pool can be Stuck without a slot, on a dead node, and then needs one for its fix.
+    if not pool.stuck and (stuck := [each for each in rollout.pools if each.stuck]):
+        return f"{_named(stuck)} to stop being Stuck"
+    limit = rollout.snapshot.resource.spec.node_pool_update_policy
+    holders = [each for each in rollout.pools if each.slot]
+    if 0 < limit.maximum_concurrent_node_pool_update <= len(holders):
+        return f"a slot, held by {_named(holders)}"
+    return None
+
+
+def unmet_dependencies(rollout: Rollout, pool: Pool) -> list[Pool]:
+    wanted = pool.intent.depends_on if pool.intent else ()
+    return [p for p in rollout.pools if p.name in wanted and not (p.converged or p.skipped)]
+
+
+def being_created(rollout: Rollout) -> list[Pool]:
+    return [
+        pool
+        for pool in rollout.pools
+        if pool.intent and not pool.skipped and (pool.slot is Slot.CREATE or not pool.groups)
+    ]
+
+
+def _must_change_zones(pool: Pool) -> bool:
+    have, want = by_zone(pool.members) + by_zone(pool.requested), Counter(pool.sizes)
+    return bool(have - want) and bool(want - have)
+
+
+def _start(rollout: Rollout, pool: Pool) -> None:
+    creating = not pool.groups
+    pool.slot = Slot.CREATE if creating else Slot.UPDATE
+    rollout.progressed(pool)
+    revision = pool.intent.revision if pool.intent else ""
+    if creating:
+        rollout.note(
+            pool,
+            "PoolCreating",
+            f"creating {counted(pool.replicas, 'node')} at revision {revision}",
+        )
+    else:
+        rollout.note(pool, "PoolUpdating", f"updating to revision {revision}")
+
+
+def _named(pools: list[Pool]) -> str:
+    return named("pool", [pool.name for pool in pools])

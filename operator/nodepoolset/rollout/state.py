@@ -1,0 +1,251 @@
+"""The working state of one planning pass. Nothing here outlives the pass."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.status import Backoff, Blocker, PoolStatus, Reason, Slot, Step, Ticket
+from nodepoolset.rollout.actions import Action, Recall
+from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.intent import PoolIntent
+from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState
+from nodepoolset.rollout.revision import digest
+from nodepoolset.rollout.words import quoted
+from nodepoolset.rollout.workload import Node
+
+LEAVING = (Step.WAITING, Step.DRAINING, Step.REMOVING)
+
+# Keeps status far below etcd's limit on the size of an object.
+_TICKETS_PER_SET = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Snapshot:
+    resource: NodePoolSet
+    inventory: Inventory
+    cluster: Cluster
+    cluster_uid: str
+    recall: Recall
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A step worth telling users about: an Event and a log line."""
+
+    reason: str
+    message: str
+    pool: str | None = None
+    warning: bool = False
+
+
+class Mode(Enum):
+    ACTIVE = auto()
+    DELETING = auto()
+    ORPHANED = auto()
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Member:
+    """A machine of a pool, with its node and its ticket if it has them."""
+
+    machine: Machine
+    group: Group
+    node: Node | None
+    outdated: bool
+    flaw: str | None
+    """Why it does not count as ready."""
+    sound_at: float | None = None
+    """When it will count, if minReadyTime is all that it lacks."""
+    ticket: Ticket | None = None
+    backed: bool = False
+    """It is on its way out, and a surge node stands ready for its pods."""
+
+    @property
+    def name(self) -> str:
+        return self.node.name if self.node else self.machine.id
+
+    @property
+    def zone(self) -> str:
+        return self.machine.zone
+
+    @property
+    def sound(self) -> bool:
+        return self.flaw is None
+
+    @property
+    def step(self) -> Step | None:
+        return self.ticket.step if self.ticket else None
+
+    @property
+    def staying(self) -> bool:
+        return self.machine.state is not MachineState.DELETING and self.step not in LEAVING
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Pool:
+    name: str
+    intent: PoolIntent | None
+    """None once the pool is dropped or the set deleted."""
+    mode: Mode
+    paused: bool
+    skipped: bool
+    before: PoolStatus
+    groups: list[Group]
+    current: Group | None
+    """The group in which machines of the wanted revision are made, if it exists."""
+    members: list[Member]
+    sizes: dict[str, int]
+    slot: Slot | None
+    last_progress: float | None
+    backoffs: dict[str, Backoff]
+    loose: list[Ticket]
+    """Tickets whose machine the provider does not show: not yet, or no longer."""
+    stuck: bool = False
+    out_of_quota: bool = False
+    """True in the pass that learns of it."""
+    tidy: bool = True
+    """False while a group or a node's marks still have to change."""
+    blockers: list[Blocker] = field(default_factory=list)
+    delays: list[tuple[str, Blocker]] = field(default_factory=list)
+    """Ordinary waits. They count toward the deadline, and become blockers when it passes."""
+    excuses: list[str] = field(default_factory=list)
+    """Waits that do not count toward the deadline."""
+
+    def delay(self, waiting_for: str, once_stuck: Blocker) -> None:
+        self.delays.append((waiting_for, once_stuck))
+
+    @property
+    def frozen(self) -> bool:
+        return self.paused or self.skipped or self.mode is Mode.ORPHANED
+
+    @property
+    def rolling(self) -> bool:
+        return self.slot is not None and self.current is not None and not self.frozen
+
+    @property
+    def replicas(self) -> int:
+        return sum(self.sizes.values())
+
+    @property
+    def tickets(self) -> list[Ticket]:
+        return [*self.loose, *(member.ticket for member in self.members if member.ticket)]
+
+    @property
+    def requested(self) -> list[Ticket]:
+        return [ticket for ticket in self.loose if ticket.step is Step.GROWING]
+
+    @property
+    def footprint(self) -> int:
+        """Every machine that the provider has, or may have, for this pool."""
+        return len(self.members) + len(self.requested)
+
+    @property
+    def has_outdated(self) -> bool:
+        return any(member.outdated for member in self.members)
+
+    @property
+    def matches_spec(self) -> bool:
+        """False while a pause or a skip keeps it from a new size."""
+        intent = self.intent
+        if intent is None or intent.replicas != self.replicas:
+            return False
+        return not intent.zones or set(intent.zones) == self.sizes.keys()
+
+    @property
+    def converged(self) -> bool:
+        if self.current is None or self.loose or not self.matches_spec:
+            return False
+        settled = all(m.sound and m.staying and not m.outdated for m in self.members)
+        return settled and by_zone(self.members) == Counter(self.sizes)
+
+    @property
+    def home(self) -> Group | None:
+        """The group that grows. Without a slot, a pool stays on the revision that it runs."""
+        if self.intent is None:
+            return None
+        if self.slot is not None and not self.frozen:
+            return self.current
+        sound = Counter(member.group.name for member in self.members if member.sound)
+        return max(self.groups, key=lambda g: (sound[g.name], g is self.current), default=None)
+
+
+def by_zone(things: Iterable[Member | Ticket]) -> Counter[str]:
+    return Counter(thing.zone for thing in things)
+
+
+def amended(ticket: Ticket, **changes: Any) -> Ticket:
+    return ticket.model_copy(update=changes)
+
+
+@dataclass(slots=True, kw_only=True)
+class Rollout:
+    snapshot: Snapshot
+    now: float
+    deadline: float
+    pools: list[Pool]
+    actions: list[Action] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    wake_at: float | None = None
+    _tokens: int = 0
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.snapshot.cluster
+
+    @property
+    def recall(self) -> Recall:
+        return self.snapshot.recall
+
+    @property
+    def tickets_per_pool(self) -> int:
+        return max(_TICKETS_PER_SET // max(len(self.pools), 1), 1)
+
+    def members(self) -> Iterator[tuple[Pool, Member]]:
+        return ((pool, member) for pool in self.pools for member in pool.members)
+
+    def passed(self, moment: float) -> bool:
+        """Whether the moment has come. If not, there will be another pass when it does."""
+        if self.now >= moment:
+            return True
+        if moment < (self.wake_at or float("inf")):
+            self.wake_at = moment
+        return False
+
+    def request(self, action: Action) -> None:
+        """Asks for the action, unless it is under way or was tried too lately."""
+        if self.passed(self.recall.due_at(action)):
+            self.actions.append(action)
+
+    def call(self, pool: Pool, action: Action, waiting_for: str) -> None:
+        """Requests an action of the provider, and reports how the wait for its effect fares."""
+        self.request(action)
+        last = self.recall.get(action.key)
+        problem = last.problem if last else None
+        cause = quoted(problem.message) if problem else "the provider does not show it yet"
+        blocker = Blocker(
+            reason=problem.reason if problem else Reason.PROVIDER_ERROR,
+            message=f"Waiting for {waiting_for}: {cause}. Look into that; the operator keeps trying",
+        )
+        if last and last.failed:
+            pool.blockers.append(blocker)
+        else:
+            pool.delay(waiting_for, blocker)
+
+    def open_ticket(self, step: Step, group: str, zone: str, machine: str | None = None) -> Ticket:
+        # Only one status write can follow a resourceVersion, so no two stored tokens are equal.
+        self._tokens += 1
+        meta = self.snapshot.resource.metadata
+        token = digest([meta.uid, meta.resource_version, self.now, self._tokens], length=10)
+        return Ticket(
+            token=token, step=step, since=self.now, group=group, zone=zone, machine=machine
+        )
+
+    def progressed(self, pool: Pool) -> None:
+        pool.last_progress = self.now
+        pool.stuck = False
+
+    def note(self, pool: Pool, reason: str, message: str, *, warning: bool = False) -> None:
+        self.notes.append(Note(reason, f"Pool {pool.name}: {message}", pool.name, warning))

@@ -1,0 +1,101 @@
+"""Brings the ledger up to date with what the provider and the cluster now show."""
+
+from nodepoolset.api.status import Ledger, Step, Ticket
+from nodepoolset.rollout.actions import Grow, Result
+from nodepoolset.rollout.backoffs import back_off, forgive, lower_ceilings
+from nodepoolset.rollout.provider import MachineState
+from nodepoolset.rollout.state import LEAVING, Member, Mode, Pool, Rollout, amended
+
+# Longer than Kubernetes takes to clear away the pods of a deleted Node.
+_LOST_AFTER = 90.0
+
+
+def settle_tickets(rollout: Rollout) -> None:
+    for pool in rollout.pools:
+        _notice_new_goal(rollout, pool)
+        for member in pool.members:
+            _settle_arrival(rollout, pool, member)
+            _notice_missing_node(rollout, pool, member)
+        pool.loose = [ticket for ticket in pool.loose if _stays_open(rollout, pool, ticket)]
+        started = pool.last_progress
+        pool.stuck = (
+            not pool.frozen
+            and not pool.converged
+            and started is not None
+            and rollout.passed(started + rollout.deadline)
+        )
+    lower_ceilings(rollout)
+
+
+def _notice_new_goal(rollout: Rollout, pool: Pool) -> None:
+    """A new revision or size gets a fresh deadline, and a fresh try at the provider."""
+    revised = pool.intent is not None and pool.intent.revision != pool.before.revision
+    if revised or pool.sizes != (pool.before.ledger or Ledger()).sizes:
+        rollout.progressed(pool)
+    if revised:
+        pool.backoffs.clear()
+
+
+def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
+    machine, ticket = member.machine, member.ticket
+    if ticket and ticket.step is Step.GROWING:
+        last = rollout.recall.get(Grow(ticket.group, ticket.zone, ticket.token).key)
+        if last and last.result is Result.RUNNING:
+            return  # were the machine removed now, the call under way could make it again
+        ticket = member.ticket = amended(ticket, step=Step.BOOTING, machine=machine.id)
+
+    refused = machine.state is MachineState.CREATING and member.node is None and machine.problem
+    if refused and member.step is not Step.REMOVING and (ticket or pool.mode is not Mode.ORPHANED):
+        back_off(rollout, pool, member.zone, refused)
+        member.ticket = rollout.open_ticket(
+            Step.REMOVING, member.group.name, member.zone, machine.id
+        )
+    elif ticket and ticket.step is Step.BOOTING and member.sound:
+        member.ticket = None
+        forgive(pool, ticket)
+        rollout.progressed(pool)
+        rollout.note(pool, "NodeReady", f"node {member.name} is ready")
+    elif ticket and ticket.step is Step.BOOTING and pool.mode is Mode.ORPHANED:
+        member.ticket = None
+
+
+def _notice_missing_node(rollout: Rollout, pool: Pool, member: Member) -> None:
+    """A kubelet does not register again when its Node is deleted, so the machine is replaced."""
+    missing = member.node is None and member.machine.state is MachineState.RUNNING
+    if not missing or pool.mode is Mode.ORPHANED:
+        if member.step is Step.MISSING:
+            member.ticket = None
+        return
+    if member.ticket is None:
+        member.ticket = rollout.open_ticket(
+            Step.MISSING, member.group.name, member.zone, member.machine.id
+        )
+    if member.step in LEAVING or is_lost(rollout, member):
+        member.outdated = True
+
+
+def is_lost(rollout: Rollout, member: Member) -> bool:
+    ticket = member.ticket
+    return bool(
+        ticket and ticket.step is Step.MISSING and rollout.passed(ticket.since + _LOST_AFTER)
+    )
+
+
+def _stays_open(rollout: Rollout, pool: Pool, ticket: Ticket) -> bool:
+    """Decides on a ticket whose machine the provider does not show."""
+    if ticket.step is Step.GROWING:
+        # Only a refusal proves that no machine is on its way.
+        last = rollout.recall.get(Grow(ticket.group, ticket.zone, ticket.token).key)
+        if last and last.result is Result.FAILED and last.problem:
+            back_off(rollout, pool, ticket.zone, last.problem)
+            return False
+        return True
+    if ticket.step is Step.REMOVING:
+        # Pods that went down with the machine count as healthy until Kubernetes notices.
+        pods = rollout.cluster.pods_to_drain(ticket.node)
+        if pool.mode is not Mode.ORPHANED and any(pod.healthy for pod in pods):
+            return True
+    if ticket.step in LEAVING and ticket.node:
+        rollout.progressed(pool)
+        rollout.note(pool, "NodeRemoved", f"the machine of node {ticket.node} is gone")
+    return False

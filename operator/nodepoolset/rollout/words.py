@@ -1,0 +1,23 @@
+"""Small helpers for the messages that users read."""
+
+from collections.abc import Sequence
+
+
+def listed(items: Sequence[str], most: int = 3, *, separator: str = ", ") -> str:
+    """Names the first few and counts the rest, so that a message stays short at any scale."""
+    rest = len(items) - most
+    return separator.join(items[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def named(noun: str, items: Sequence[str]) -> str:
+    return f"{noun}{'' if len(items) == 1 else 's'} {listed(items)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str, most: int = 500) -> str:
+    """Someone else's words, on one line, cut to size and with no control characters."""
+    line = "".join(char for char in " ".join(text.split()) if char.isprintable()).rstrip(".")
+    return line if len(line) <= most else f"{line[:most]}..."

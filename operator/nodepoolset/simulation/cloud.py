@@ -1,0 +1,140 @@
+"""A provider in memory, with the calls of the backend protocol."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from nodepoolset.api import names
+from nodepoolset.api.status import Reason
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import (
+    Group,
+    GroupSpec,
+    Inventory,
+    Machine,
+    MachineState,
+    Problem,
+)
+from nodepoolset.rollout.workload import Node
+from nodepoolset.simulation.agenda import Agenda
+from nodepoolset.simulation.control_plane import ControlPlane
+
+_REFUSAL_SHOWS_AFTER = 1.0
+
+
+@dataclass(slots=True)
+class Instance:
+    group: str
+    machine: Machine
+
+
+class Cloud:
+    def __init__(self, agenda: Agenda, plane: ControlPlane) -> None:
+        self.boot_time = 60.0
+        self.delete_time = 20.0
+        self.cpus = 4.0
+        self.quota: int | None = None
+        self.stockout_zones: set[str] = set()
+        self.broken_images: set[str] = set()
+        self.default_zones = ("zone-a",)
+        self.groups: dict[str, GroupSpec] = {}
+        self.instances: dict[str, Instance] = {}
+        self.watchers: list[Callable[[], None]] = []
+        self._agenda = agenda
+        self._plane = plane
+
+    def observe(self) -> Inventory:
+        groups = (
+            Group(
+                name=spec.name,
+                pool=spec.pool,
+                revision=spec.revision,
+                labels=spec.labels,
+                taints=spec.taints,
+                machines=tuple(i.machine for i in self.instances.values() if i.group == spec.name),
+            )
+            for spec in self.groups.values()
+        )
+        return Inventory(groups=tuple(groups), default_zones=self.default_zones)
+
+    def ensure(self, spec: GroupSpec) -> None:
+        if before := self.groups.get(spec.name):
+            self.groups[spec.name] = replace(spec, template=before.template)
+        elif spec.template:
+            self.groups[spec.name] = spec
+        self._announce()
+
+    def grow(self, group: str, zone: str, token: str) -> None:
+        name = f"{group}-{token}"
+        if name in self.instances:
+            return
+        if group not in self.groups:
+            raise Failed(Reason.PROVIDER_ERROR, f"there is no group {group}")
+        problem = self._refusal(zone)
+        machine = Machine(id=name, zone=zone, state=MachineState.CREATING, token=token)
+        self.instances[name] = Instance(group, machine)
+        if problem:
+            self._agenda.after(_REFUSAL_SHOWS_AFTER, partial(self.change, name, problem=problem))
+        else:
+            self.change(name, provider_id=f"simulated://{name}")
+            self._agenda.after(self.boot_time, partial(self._boot, name))
+        self._announce()
+
+    def remove(self, seen: Machine) -> None:
+        instance = self.instances.get(seen.id)
+        if instance is None or instance.machine.state is MachineState.DELETING:
+            return
+        if instance.machine.provider_id != seen.provider_id:
+            raise RetryAfter("the machine has started since it was observed")
+        self.change(seen.id, state=MachineState.DELETING)
+        takes = self.delete_time if seen.provider_id else _REFUSAL_SHOWS_AFTER
+        self._agenda.after(takes, partial(self.destroy, seen.id))
+
+    def delete(self, group: str) -> None:
+        if any(instance.group == group for instance in self.instances.values()):
+            raise RetryAfter("the group is not empty")
+        self.groups.pop(group, None)
+        self._announce()
+
+    def change(self, name: str, **changes: object) -> None:
+        if instance := self.instances.get(name):
+            instance.machine = replace(instance.machine, **changes)  # type: ignore[arg-type]
+            self._announce()
+
+    def destroy(self, name: str) -> None:
+        if self.instances.pop(name, None):
+            if name in self._plane.cluster.nodes:
+                self._plane.delete_node(name)
+            self._announce()
+
+    def _refusal(self, zone: str) -> Problem | None:
+        used = sum(1 for instance in self.instances.values() if instance.machine.provider_id)
+        if self.quota is not None and used >= self.quota:
+            return Problem(Reason.QUOTA_EXCEEDED, f"the quota of {self.quota} machines is used up")
+        if zone in self.stockout_zones:
+            return Problem(Reason.STOCKOUT, f"zone {zone} has no machines left")
+        return None
+
+    def _boot(self, name: str) -> None:
+        instance = self.instances.get(name)
+        if instance is None or instance.machine.state is not MachineState.CREATING:
+            return
+        group, machine = self.groups[instance.group], instance.machine
+        broken = group.template is not None and group.template.image in self.broken_images
+        self.change(name, state=MachineState.RUNNING)
+        self._plane.add_node(
+            Node(
+                name=name,
+                uid=name,
+                provider_id=machine.provider_id or "",
+                labels={**group.labels, names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone},
+                taints=group.taints,
+                conditions={} if broken else {"Ready": self._agenda.now // 1},
+                trouble="the container runtime is down" if broken else "",
+                allocatable={"cpu": self.cpus},
+            )
+        )
+
+    def _announce(self) -> None:
+        for watcher in self.watchers:
+            watcher()

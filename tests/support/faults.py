@@ -1,0 +1,83 @@
+"""The simulated operator with all that can go wrong around it."""
+
+import random
+from collections import deque
+from dataclasses import dataclass, field
+
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.actions import Evict, MarkNode
+from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.workload import Budget, Node, Pod
+from nodepoolset.simulation.driver import Driver
+
+
+@dataclass
+class Faults:
+    """Lags are in seconds. The rest are the chances, per side effect, that it happens."""
+
+    node_lag: float = 0
+    pod_lag: float = 0
+    budget_lag: float = 0
+    provider_lag: float = 0
+    busy: float = 0
+    refusal: float = 0
+    lost_reply: float = 0
+    crash: float = 0
+    crash_after: int | None = None
+    """The operator dies right after the side effect with this number."""
+    side_effects: int = 0
+    dice: random.Random = field(default_factory=lambda: random.Random(0))
+
+    def strikes(self, chance):
+        return chance > 0 and self.dice.random() < chance
+
+
+class FaultyDriver(Driver):
+    """It sees the world late, its calls go wrong, and it dies."""
+
+    def __init__(self, agenda, store, plane, cloud, *, faults, scene):
+        super().__init__(agenda, store, plane, cloud)
+        self.faults = faults
+        self.scene = scene
+        truth = plane.cluster
+        self.cache = Cluster([*truth.nodes.values(), *truth.pods.values(), *truth.budgets.values()])
+        self.unseen = {kind: deque() for kind in (Node, Pod, Budget)}
+
+    def hear(self, thing, exists):
+        lags = {Node: self.faults.node_lag, Pod: self.faults.pod_lag}
+        lag = lags.get(type(thing), self.faults.budget_lag)
+        self.unseen[type(thing)].append((self.agenda.now + lag, thing, exists))
+        if lag:
+            self.agenda.after(lag, self.wake)
+
+    def view(self):
+        for queue in self.unseen.values():
+            while queue and queue[0][0] <= self.agenda.now:
+                _, thing, exists = queue.popleft()
+                (self.cache.put if exists else self.cache.drop)(thing)
+        return self.scene.lagging_inventory(), self.cache
+
+    def store_status(self, resource, plan):
+        super().store_status(resource, plan)
+        self._after_side_effect()
+
+    def carry_out(self, action):
+        faults = self.faults
+        of_provider = not isinstance(action, Evict | MarkNode)
+        if faults.strikes(faults.busy):
+            raise RetryAfter("too many requests", 3)
+        if of_provider and faults.strikes(faults.refusal) and self.scene.is_untried(action):
+            raise Failed("ProviderError", "internal error")
+        self.scene.referee.before(action)
+        super().carry_out(action)
+        self.scene.referee.after(action)
+        self._after_side_effect()
+        if faults.strikes(faults.lost_reply):
+            raise RetryAfter("the connection was reset")
+
+    def _after_side_effect(self):
+        faults = self.faults
+        faults.side_effects += 1
+        if faults.side_effects == faults.crash_after or faults.strikes(faults.crash):
+            self.alive = False
+            self.agenda.after(0.5, self.scene.restart_operator)
