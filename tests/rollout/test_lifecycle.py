@@ -69,7 +69,7 @@ def test_a_new_no_execute_taint_replaces_nodes_and_its_removal_does_not(world):
 
     world.update(taints=[])
     world.finish()
-    assert {node.name: node.taints for node in world.nodes()} == dict.fromkeys(new, set())
+    assert {node.name: node.taints for node in world.nodes()} == dict.fromkeys(new, frozenset())
 
 
 def test_resizing_needs_no_slot_and_drains(world):

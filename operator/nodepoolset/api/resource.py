@@ -18,6 +18,7 @@ class Metadata(Model):
     uid: str = ""
     resource_version: str = ""
     generation: int = 0
+    labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
     finalizers: list[str] = Field(default_factory=list)
     deletion_timestamp: Timestamp | None = None

@@ -52,7 +52,7 @@ def seconds(duration: str) -> float:
 
 
 _INT_OR_STRING = {"x-kubernetes-int-or-string": True}
-_AMOUNT = r"[0-9]{1,4}|([0-9]{1,2}|100)%"
+_AMOUNT = r"0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%"
 Amount = Annotated[
     int | str,
     WithJsonSchema({**_INT_OR_STRING, "maxLength": 8}),

@@ -89,9 +89,10 @@ def _report_unsound(pool: Pool, member: Member) -> None:
     else:
         mend = "Unless it joins soon, the operator replaces it"
     noun = "node" if member.node else "machine"
+    subject = f"New {noun}" if new else noun.capitalize()
     blocker = Blocker(
         reason=Reason.NODE_NOT_READY,
-        message=f"{f'New {noun}' if new else noun.capitalize()} {member.name} {member.flaw}. {mend}",
+        message=f"{subject} {member.name} {member.flaw}. {mend}",
         node=member.node.name if member.node else None,
         zone=member.zone,
     )

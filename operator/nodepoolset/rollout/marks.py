@@ -98,7 +98,7 @@ def _change(
     # An empty record is kept only to tell that the group's labels were on the node before.
     declared = bool(labels.keys() - _IDENTITY or taints or group.labels.keys() - _IDENTITY)
     record = marks if marks != Marks() or (intent and (declared or group.taints)) else None
-    unchanged = (all_taints, unschedulable) == (node.taints, node.unschedulable)
+    unchanged = all_taints == node.taints and unschedulable == node.unschedulable
     if unchanged and not written and not erased and record == node.marks:
         return None
     return MarkNode(

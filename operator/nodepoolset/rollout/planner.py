@@ -103,7 +103,8 @@ def _is_finished(rollout: Rollout) -> bool:
         if pool.mode is Mode.DELETING and not pool.skipped:
             if pool.groups or pool.tickets or awaits_group(rollout, pool):
                 return False
-        elif not pool.tidy or any(t.step in (Step.GROWING, Step.REMOVING) for t in pool.tickets):
-            if not rollout.passed(deleted + ORPHAN_PATIENCE):
+        else:
+            calling = any(t.step in (Step.GROWING, Step.REMOVING) for t in pool.tickets)
+            if (calling or not pool.tidy) and not rollout.passed(deleted + ORPHAN_PATIENCE):
                 return False
     return True

@@ -56,7 +56,7 @@ def _volumes_detached(rollout: Rollout, drain: Drain) -> bool:
         return True
     message = (
         f"Node {node.name} is drained, but still has {named('volume', node.volumes)} attached. "
-        f"Its machine goes after {VOLUME_WAIT:.0f} s at most; if this recurs, look at the CSI driver"
+        f"Its machine goes after {VOLUME_WAIT:.0f} s at most; if this recurs, see the CSI driver"
     )
     drain.pool.blockers.append(
         Blocker(reason=Reason.VOLUME_ATTACHED, message=message, node=node.name)

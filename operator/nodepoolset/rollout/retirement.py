@@ -24,7 +24,7 @@ class Headroom:
         self._all = by_zone(staying)
         self._fresh = by_zone(m for m in staying if not m.outdated)
         self._sound = by_zone(m for m in staying if m.sound)
-        # An old node that is ill still holds its place, or one fault could have all drained at once.
+        # An ill old node still holds its place, or one fault could have all drained at once.
         self._standing = by_zone(m for m in staying if m.sound or m.outdated)
         self._new_node_failed = any(
             not m.outdated and not m.sound and m.step is not Step.BOOTING for m in staying

@@ -227,7 +227,7 @@ class Rollout:
         cause = quoted(problem.message) if problem else "the provider does not show it yet"
         blocker = Blocker(
             reason=problem.reason if problem else Reason.PROVIDER_ERROR,
-            message=f"Waiting for {waiting_for}: {cause}. Look into that; the operator keeps trying",
+            message=f"Waiting for {waiting_for}: {cause}. See to that; the operator keeps trying",
         )
         if last and last.failed:
             pool.blockers.append(blocker)

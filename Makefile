@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ENV := .venv/installed
+# The live tests mostly wait, each worker on a sandbox of its own.
+WORKERS ?= 3
+
+.PHONY: help demo sandbox test lint format crds lock clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: $(ENV) ## Watch three pools roll, block and recover
+	@$(BIN)/nodepoolset demo
+
+sandbox: $(ENV) ## Run a control plane, the fake cloud and the operator in .sandbox/
+	@$(BIN)/nodepoolset sandbox --dir .sandbox
+
+test: lint ## Lint, then run every test
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+
+lint: $(ENV) ## Check style, types and import layers
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(ENV) ## Format the code
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+crds: $(ENV) ## Generate crds/ from the models
+	$(BIN)/nodepoolset crds --fake-cloud --dir crds
+
+lock: ## Update requirements.lock after a change to pyproject.toml (needs uv)
+	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--generate-hashes --no-header --no-annotate --quiet --output-file requirements.lock
+
+clean: ## Remove the virtual environment, the sandbox and the caches
+	rm -rf .venv .sandbox .hypothesis .*_cache
+
+$(ENV): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
+	@echo "Installing into .venv, once. This takes about a minute."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r requirements.lock
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	@touch $@

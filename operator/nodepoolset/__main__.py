@@ -1,0 +1,3 @@
+from nodepoolset.cli.main import main
+
+main()

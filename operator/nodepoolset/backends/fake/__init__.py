@@ -1,0 +1,1 @@
+"""A cloud of make-believe machines, kept as custom resources, that become real Nodes."""

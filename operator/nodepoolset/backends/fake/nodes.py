@@ -1,0 +1,62 @@
+"""The Node that a fake machine registers."""
+
+import re
+import time
+
+from nodepoolset.api import names
+from nodepoolset.api.values import rfc3339
+from nodepoolset.backends.fake.resources import FakeGroupSpec, FakeMachine
+from nodepoolset.cluster.api import Json
+
+_GIB_PER_CPU = {"highmem": 8, "highcpu": 1}
+
+
+def new_node(machine: FakeMachine, group: FakeGroupSpec, *, healthy: bool) -> Json:
+    name = machine.metadata.name
+    resources = size_of(group.machine_type) | group.allocatable
+    labels = {
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+        names.HOSTNAME_LABEL: name,
+        names.ZONE_LABEL: machine.spec.zone,
+        names.INSTANCE_TYPE_LABEL: group.machine_type,
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels | group.labels},
+        "spec": {
+            "providerID": machine.status.provider_id,
+            "taints": [taint.to_wire() for taint in group.taints],
+        },
+        "status": {
+            "capacity": resources,
+            "allocatable": resources,
+            "conditions": node_conditions(group.image, healthy=healthy),
+            "nodeInfo": {
+                "kubeletVersion": f"v{group.version.removeprefix('v')}",
+                "osImage": group.image,
+            },
+        },
+    }
+
+
+def size_of(machine_type: str) -> dict[str, str]:
+    """Read from a name such as n2-standard-4. Any other name gets that size."""
+    match = re.search(r"-([a-z]+)-([1-9][0-9]{0,2})$", machine_type)
+    family, cpus = (match[1], int(match[2])) if match else ("standard", 4)
+    return {"cpu": str(cpus), "memory": f"{cpus * _GIB_PER_CPU.get(family, 4)}Gi", "pods": "110"}
+
+
+def node_conditions(image: str, *, healthy: bool) -> list[Json]:
+    now = rfc3339(time.time())
+    times = {"lastHeartbeatTime": now, "lastTransitionTime": now}
+    ready = {"status": "True", "reason": "KubeletReady", "message": "the kubelet is ready"}
+    if not healthy:
+        message = f"the container runtime of image {image} does not start"
+        ready = {"status": "False", "reason": "KubeletNotReady", "message": message}
+    pressures = ("MemoryPressure", "DiskPressure", "PIDPressure")
+    return [
+        *({"type": kind, "status": "False", **times} for kind in pressures),
+        {"type": "Ready", **ready, **times},
+    ]

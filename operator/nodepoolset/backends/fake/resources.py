@@ -1,0 +1,127 @@
+"""The fake cloud's API: its settings, groups and machines."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from nodepoolset.api import names
+from nodepoolset.api.base import Input, Model
+from nodepoolset.api.crd import Column, custom_resource_definition
+from nodepoolset.api.resource import Metadata
+from nodepoolset.api.values import Duration, Quantity, Zone
+from nodepoolset.cluster.api import OURS, path
+from nodepoolset.rollout.provider import MachineState
+
+PREFIX = f"fake.{names.GROUP}"
+NAMESPACE_LABEL = f"{PREFIX}/namespace"
+GROUP_LABEL = f"{PREFIX}/group"
+BEHAVIOR_ANNOTATION = f"{PREFIX}/behavior"
+FINALIZER = f"{PREFIX}/shutdown"
+PROVIDER = "fake://"
+
+CLOUDS = path(OURS, "fakeclouds")
+GROUPS = path(OURS, "fakegroups")
+MACHINES = path(OURS, "fakemachines")
+
+Count = Annotated[int, Field(ge=0)]
+
+
+class CloudSpec(Input):
+    """Every field is optional, and edits take effect at once."""
+
+    boot_time: Duration = "1s"
+    """From the request for a machine to its Node."""
+    delete_time: Duration = "200ms"
+    """From the request to delete a machine until it is gone and its quota is free."""
+    pod_start_time: Duration = "200ms"
+    """From a pod's arrival on a node until it is Ready."""
+    pod_stop_time: Duration = "200ms"
+    """From a pod's deletion until it has ended."""
+    machine_quota: Count | None = None
+    """The most machines, booting ones too. One past it is accepted, and then shows a problem."""
+    stockout_zones: Annotated[list[Zone], Field(max_length=64)] = Field(default_factory=list)
+    """Zones in which a new machine is accepted, and then shows a problem."""
+    broken_images: list[str] = Field(default_factory=list)
+    """Images whose nodes register and are not Ready."""
+    read_lag: Duration = "0s"
+    """How long a change takes to show in what the operator reads."""
+    busy_every: Count = 0
+    """Every Nth call is turned away as rate-limited. 0 is none."""
+    lose_reply_every: Count = 0
+    """Every Nth call takes effect and then fails. 0 is none."""
+
+
+class FakeCloud(Model):
+    """How the fake cloud behaves. A set uses the one named default, unless its
+    spec.backend.config.cloud names another."""
+
+    metadata: Metadata
+    spec: CloudSpec = Field(default_factory=CloudSpec)
+
+
+class GroupTaint(Model):
+    key: str
+    value: str = ""
+    effect: str
+
+
+class FakeGroupSpec(Model):
+    """What the group's machines are made from."""
+
+    cloud: str
+    version: str
+    machine_type: str
+    image: str
+    boot_disk_size_gb: int = Field(alias="bootDiskSizeGB")
+    allocatable: dict[str, Quantity] = Field(default_factory=dict)
+    labels: dict[str, str] = Field(default_factory=dict)
+    taints: list[GroupTaint] = Field(default_factory=list)
+
+
+class FakeGroup(Model):
+    """Identical machines of the fake cloud. Deleting it deletes them."""
+
+    metadata: Metadata
+    spec: FakeGroupSpec
+
+
+class MachineSpec(Model):
+    """Where the machine belongs."""
+
+    cloud: str
+    group: str
+    zone: str
+    token: str
+
+
+class MachineStatus(Model):
+    """What became of the request."""
+
+    state: MachineState = MachineState.CREATING
+    provider_id: str | None = Field(None, alias="providerID")
+    reason: str | None = None
+    message: str | None = None
+
+
+class FakeMachine(Model):
+    """A VM of the fake cloud, from the accepted request to its end. Deleting it is a VM dying."""
+
+    metadata: Metadata
+    spec: MachineSpec
+    status: MachineStatus = Field(default_factory=MachineStatus)
+
+
+def definitions() -> list[dict[str, Any]]:
+    image = [Column("Type", ".spec.machineType"), Column("Image", ".spec.image")]
+    state = [
+        Column("Zone", ".spec.zone"),
+        Column("State", ".status.state"),
+        Column("Problem", ".status.reason"),
+    ]
+    return [
+        custom_resource_definition(FakeCloud, plural="fakeclouds", scope="Cluster"),
+        custom_resource_definition(FakeGroup, plural="fakegroups", scope="Cluster", columns=image),
+        custom_resource_definition(
+            FakeMachine, plural="fakemachines", scope="Cluster", columns=state
+        ),
+    ]

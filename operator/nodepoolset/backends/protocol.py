@@ -1,0 +1,107 @@
+"""What a backend must do. Plugins import what they need from here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from nodepoolset.api.base import Input
+from nodepoolset.api.spec import NodePool
+from nodepoolset.cluster.api import Api
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import (
+    Group,
+    GroupSpec,
+    Inventory,
+    Machine,
+    MachineState,
+    Problem,
+    Template,
+)
+from nodepoolset.rollout.workload import Taint
+
+__all__ = [
+    "Backend",
+    "Context",
+    "Failed",
+    "Group",
+    "GroupSpec",
+    "Input",
+    "Inventory",
+    "Machine",
+    "MachineState",
+    "Problem",
+    "RetryAfter",
+    "Taint",
+    "Template",
+]
+
+ConfigT = TypeVar("ConfigT", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    namespace: str
+    name: str
+    """With the namespace, whose groups these are. A set made again finds its groups by the two."""
+    api: Api
+    """The cluster that holds the NodePoolSet."""
+    wake: Callable[[], None]
+    """To be called when `observe` would give something new."""
+
+
+class Backend(ABC, Generic[ConfigT]):
+    """One set's way to its provider.
+
+    Each call returns once the provider has accepted it, and is safe to repeat. It raises `Failed`
+    only if it surely took no effect, and otherwise `RetryAfter`. Users read both messages.
+    """
+
+    config_model: ClassVar[type[BaseModel]] = Input
+    """Checks spec.backend.config."""
+    pool_config_model: ClassVar[type[BaseModel]] = Input
+    """Checks each pool's config."""
+
+    def __init__(self, context: Context, config: ConfigT) -> None:
+        self.context = context
+        self.config = config
+
+    @classmethod
+    def mistakes_in(cls, pool: NodePool, config: ConfigT) -> Iterable[str]:
+        """What this backend cannot make, each as "field: what is wrong; the mend"."""
+        return ()
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Follows the provider, by watch or by poll, until it is cancelled."""
+
+    @abstractmethod
+    async def observe(self) -> Inventory:
+        """All of the set's groups and machines, or it raises. Every pass calls it.
+
+        It may lag behind the provider, but never shows an earlier state than it has shown.
+        """
+
+    @abstractmethod
+    async def ensure(self, group: GroupSpec) -> None:
+        """Creates the group, empty, if it has a template; sets its labels and taints."""
+
+    @abstractmethod
+    async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
+        """Makes one machine per token, once. Raises `Failed` only if no token has a machine.
+
+        Quota and stockout may instead show later, as the `problem` of a machine.
+        """
+
+    @abstractmethod
+    async def remove(self, group: str, machine: Machine) -> None:
+        """Removes that machine and no other. One that is already gone is a success.
+
+        A machine that was observed with no provider ID and now has one may run pods: it stays.
+        """
+
+    @abstractmethod
+    async def delete(self, group: str) -> None:
+        """Deletes the group, or raises `RetryAfter` if it is not empty."""

@@ -1,0 +1,49 @@
+"""Finds backends by entry point, and checks a spec against the one that it names."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from nodepoolset.api.base import describe
+from nodepoolset.api.spec import BackendRef, Spec
+from nodepoolset.backends.protocol import Backend
+from nodepoolset.errors import UserError
+
+ENTRY_POINT_GROUP = "nodepoolset.backends"
+
+
+@cache
+def load(name: str) -> type[Backend[Any]]:
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        choices = ", ".join(sorted(installed.names))
+        raise UserError(f"spec.backend.name: no backend {name} is installed; there is {choices}")
+    try:
+        backend: type[Backend[Any]] = installed[name].load()
+    except ImportError as error:
+        raise UserError(
+            f"spec.backend.name: backend {name} needs the module {error.name}; install it"
+        ) from error
+    return backend
+
+
+def config_of(ref: BackendRef) -> BaseModel:
+    try:
+        return load(ref.name).config_model.model_validate(ref.config or {})
+    except ValidationError as error:
+        raise UserError(". ".join(describe(error, "spec.backend.config"))) from error
+
+
+def mistakes_in_pools(spec: Spec) -> Iterator[str]:
+    backend, config = load(spec.backend.name), config_of(spec.backend)
+    for index, pool in enumerate(spec.node_pools):
+        root = f"spec.nodePools[{index}]"
+        try:
+            backend.pool_config_model.model_validate(pool.config or {})
+        except ValidationError as error:
+            yield from describe(error, f"{root}.config")
+        else:
+            yield from (f"{root}.{mistake}" for mistake in backend.mistakes_in(pool, config))

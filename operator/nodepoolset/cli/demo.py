@@ -1,0 +1,193 @@
+"""The whole story on a throwaway sandbox. Its figures come from watches of machines and pods."""
+
+import asyncio
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import Stored
+from nodepoolset.api.status import Phase, Reason, Status
+from nodepoolset.backends.fake.resources import CLOUDS, MACHINES, FakeMachine
+from nodepoolset.cli import demo_manifests as manifests
+from nodepoolset.cli.demo_manifests import BAD_IMAGE, NODES_PER_POOL, POOLS
+from nodepoolset.cli.logs import configure_logging
+from nodepoolset.cli.sandbox import interrupt_on_termination
+from nodepoolset.cli.view import ProgressView
+from nodepoolset.cluster import wire
+from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, path
+from nodepoolset.cluster.connection import connect
+from nodepoolset.cluster.tasks import Tasks
+from nodepoolset.cluster.watch import Watch
+from nodepoolset.errors import UserError
+from nodepoolset.sandbox.sandbox import Sandbox
+
+_NAMESPACE = "default"
+_PODS_PER_APP = 4
+_PATIENCE = 180.0
+
+
+@dataclass
+class Roll:
+    name: str
+    seconds: float = 0.0
+    peak_surge: int = 0
+    fewest_ready: int = _PODS_PER_APP
+
+
+def run_demo() -> None:
+    console = Console(highlight=False)
+    configure_logging()
+    interrupt_on_termination()
+    console.print("Starting a real Kubernetes control plane, a fake cloud and the operator.")
+    with tempfile.TemporaryDirectory(prefix="nodepoolset-") as folder, Sandbox(Path(folder)) as box:
+        rolls = asyncio.run(_tell(box, console))
+        console.print("\n$ kubectl get nps", style="bold")
+        console.out(box.kubectl("get", "nps").stdout)
+    figures = (
+        Column(title, justify="right") for title in ("TIME", "PEAK SURGE", "FEWEST PODS READY")
+    )
+    table = Table("ROLL", *figures, box=None, pad_edge=False)
+    for roll in rolls:
+        ready = f"{roll.fewest_ready} of {_PODS_PER_APP}"
+        table.add_row(roll.name, f"{roll.seconds:.1f} s", str(roll.peak_surge), ready)
+    console.print(table)
+
+
+async def _tell(sandbox: Sandbox, console: Console) -> list[Roll]:
+    async with connect(sandbox.kubeconfig) as api:
+        stage, tasks = Stage(api, console), Tasks()
+        for watch in stage.watches:
+            tasks.start(watch.run())
+        try:
+            return await _story(stage)
+        finally:
+            await tasks.cancel()
+
+
+async def _story(stage: "Stage") -> list[Roll]:
+    stage.announce("1. Create three pools, each with a Deployment and a PodDisruptionBudget")
+    await stage.api.apply(f"{CLOUDS}/default", manifests.CLOUD)
+    await stage.apply(_all("os-v1"), at_once=0)
+    await stage.deploy()
+
+    stage.announce("2. A new image, one pool at a time (maximumConcurrentNodePoolUpdate: 1)")
+    sequential = stage.measure("sequential")
+    await stage.apply(_all("os-v2"), at_once=1)
+
+    stage.announce("3. A new image, all pools at once (maximumConcurrentNodePoolUpdate: 0)")
+    parallel = stage.measure("parallel")
+    await stage.apply(_all("os-v3"), at_once=0)
+
+    stage.announce("4. One at a time again, with a bad image on the second pool")
+    blocked = stage.measure("blocked, then mended")
+    _, second, third = POOLS
+    before = stage.machines_of(second), stage.machines_of(third)
+    await stage.apply(_all("os-v4") | {second: BAD_IMAGE}, at_once=1, deadline="4s", until=_blocked)
+    if not before[0] <= stage.machines_of(second) or before[1] != stage.machines_of(third):
+        raise UserError("The demo lost a node behind the bad image. Please report this.")
+    stage.console.print(f"Pool {second} has all its old nodes, and pool {third} is untouched.")
+
+    stage.announce("5. Mend the image: the rollout goes on by itself")
+    await stage.apply(_all("os-v4"), at_once=1)
+    return [sequential, parallel, blocked]
+
+
+def _all(image: str) -> dict[str, str]:
+    return dict.fromkeys(POOLS, image)
+
+
+def _ready(status: Status) -> bool:
+    return status.phase is Phase.READY
+
+
+def _blocked(status: Status) -> bool:
+    bad = any("does not start" in b.message for pool in status.pools for b in pool.blockers)
+    return status.phase is Phase.STUCK and status.summary.reason == Reason.NODE_NOT_READY and bad
+
+
+class Stage:
+    def __init__(self, api: Api, console: Console) -> None:
+        self.api = api
+        self.console = console
+        self._sets = Watch(api, path(OURS, names.PLURAL), Stored.model_validate)
+        self._machines = Watch(api, MACHINES, FakeMachine.model_validate)
+        self._pods = Watch(api, path(CORE, "pods"), wire.pod_of)
+        self.watches: list[Watch[Any]] = [self._sets, self._machines, self._pods]
+        self._changed = asyncio.Event()
+        self._roll = Roll("")
+        for watch in self.watches:
+            watch.listeners.append(self._notice)
+
+    def announce(self, title: str) -> None:
+        self.console.print(f"\n{title}", style="bold", soft_wrap=True)
+
+    def measure(self, name: str) -> Roll:
+        self._roll = Roll(name)
+        return self._roll
+
+    def machines_of(self, pool: str) -> set[str]:
+        machines = self._machines.items.items()
+        return {name for name, each in machines if each.metadata.labels[names.POOL_LABEL] == pool}
+
+    async def apply(
+        self,
+        images: Mapping[str, str],
+        *,
+        at_once: int,
+        deadline: str = "15m",
+        until: Callable[[Status], bool] = _ready,
+    ) -> None:
+        started = time.monotonic()
+        at = path(OURS, names.PLURAL, manifests.NAME, namespace=_NAMESPACE)
+        stored = await self.api.apply(
+            at, manifests.pool_set(images, at_once=at_once, deadline=deadline)
+        )
+
+        def arrived() -> bool:
+            for each in self._sets.items.values():
+                if each.status.observed_generation == stored["metadata"]["generation"]:
+                    view.show(each.status)
+                    return until(each.status)
+            return False
+
+        with ProgressView(self.console) as view:
+            await self._wait(arrived)
+        self._roll.seconds += time.monotonic() - started
+
+    async def deploy(self) -> None:
+        for pool in POOLS:
+            at = path("apis/apps/v1", "deployments", pool, namespace=_NAMESPACE)
+            await self.api.apply(at, manifests.deployment(pool, _PODS_PER_APP))
+            at = path(POLICY, "poddisruptionbudgets", pool, namespace=_NAMESPACE)
+            await self.api.apply(at, manifests.budget(pool))
+        await self._wait(lambda: self._fewest_ready() == _PODS_PER_APP)
+
+    def _fewest_ready(self) -> int:
+        ready = Counter(pod.labels["app"] for pod in self._pods.items.values() if pod.healthy)
+        return min(ready[pool] for pool in POOLS)
+
+    def _notice(self, *_: object) -> None:
+        surge = len(self._machines.items) - len(POOLS) * NODES_PER_POOL
+        self._roll.peak_surge = max(self._roll.peak_surge, surge)
+        self._roll.fewest_ready = min(self._roll.fewest_ready, self._fewest_ready())
+        self._changed.set()
+
+    async def _wait(self, condition: Callable[[], bool]) -> None:
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                while not condition():
+                    self._changed.clear()
+                    await self._changed.wait()
+        except TimeoutError as error:
+            raise UserError(
+                f"The demo made no headway in {_PATIENCE:.0f} s. To look closer, try the same on "
+                "`nodepoolset sandbox`, which keeps its logs."
+            ) from error

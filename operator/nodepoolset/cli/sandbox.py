@@ -1,0 +1,28 @@
+"""The command that keeps a sandbox running in the foreground."""
+
+import shlex
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from nodepoolset.sandbox.sandbox import Sandbox
+
+
+def interrupt_on_termination() -> None:
+    """SIGTERM and a closed terminal then clean up as Ctrl-C does."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+
+def run_sandbox(directory: Path, *, operator: bool) -> None:
+    interrupt_on_termination()
+    with suppress(KeyboardInterrupt), Sandbox(directory, operator=operator) as sandbox:
+        print(
+            "The sandbox is ready. In another terminal:\n\n"
+            f"  export KUBECONFIG={shlex.quote(str(sandbox.kubeconfig))}\n"
+            f'  export PATH={shlex.quote(str(sandbox.bin))}:"$PATH"\n'
+            "  kubectl get nps\n\n"
+            f"Logs are in {sandbox.logs}. Ctrl-C ends it.",
+            flush=True,
+        )
+        sandbox.wait()

@@ -1,0 +1,157 @@
+"""Plain JSON calls to one API server. The client's models cost a hundred times the memory."""
+
+import json
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import aiohttp
+from kubernetes.aio.client import ApiClient, Configuration
+
+from nodepoolset.api import names
+
+Json = dict[str, Any]
+
+CORE = "api/v1"
+POLICY = "apis/policy/v1"
+OURS = f"apis/{names.API_VERSION}"
+
+_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
+_PAGE = 500
+# A watch that the server has not ended on time has gone silent.
+WATCH_LASTS = 20
+WATCH_IS_SILENT_AFTER = WATCH_LASTS + 5
+
+
+def path(
+    api: str, plural: str, name: str = "", subresource: str = "", *, namespace: str = ""
+) -> str:
+    steps = [*(("namespaces", namespace) if namespace else ()), plural, name, subresource]
+    return "/".join(["", api, *(quote(step, safe="") for step in steps if step)])
+
+
+class ApiError(Exception):
+    """The server's refusal, or with status 0, no answer."""
+
+    def __init__(self, status: int, message: str, details: Json | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.details = details or {}
+
+    @property
+    def passing(self) -> bool:
+        """Whether the same call may succeed later, with nothing mended."""
+        busy = (0, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
+        return self.status in busy or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+
+
+@contextmanager
+def tolerating(*statuses: HTTPStatus) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
+
+
+class Api:
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self.client = ApiClient(configuration)
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    async def get(self, at: str, **query: str | int) -> Json:
+        return await self._call("GET", at, query=query)
+
+    async def find(self, at: str) -> Json | None:
+        with tolerating(HTTPStatus.NOT_FOUND):
+            return await self.get(at)
+        return None
+
+    async def pages(self, at: str, **query: str | int) -> AsyncIterator[Json]:
+        more: dict[str, str] = {}
+        while True:
+            page = await self.get(at, limit=_PAGE, **query, **more)
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            more = {"continue": token}
+
+    async def items(self, at: str, **query: str | int) -> list[Json]:
+        return [item async for page in self.pages(at, **query) for item in page["items"]]
+
+    async def create(self, at: str, body: Json) -> Json:
+        return await self._call("POST", at, body)
+
+    async def apply(self, at: str, body: Json) -> Json:
+        query = {"fieldManager": "nodepoolset", "force": "true"}
+        return await self._call("PATCH", at, body, "application/apply-patch+yaml", query)
+
+    async def merge(self, at: str, patch: Json) -> Json:
+        return await self._call("PATCH", at, patch, "application/merge-patch+json")
+
+    async def patch(self, at: str, operations: list[Json]) -> Json:
+        return await self._call("PATCH", at, operations, "application/json-patch+json")
+
+    async def delete(self, at: str, options: Json | None = None) -> None:
+        with tolerating(HTTPStatus.NOT_FOUND):
+            await self._call("DELETE", at, options)
+
+    async def watch(self, at: str, since: str, **query: str | int) -> AsyncIterator[Json]:
+        """The events of one watch request. Returns when the server ends it."""
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": since}
+        query["timeoutSeconds"] = WATCH_LASTS
+        timeout = aiohttp.ClientTimeout(total=WATCH_IS_SILENT_AFTER, sock_connect=5)
+        with self._transport():
+            async with await self._send("GET", at, None, "", query, timeout) as response:
+                async for line in response.content:
+                    event = json.loads(line)
+                    if event["type"] == "ERROR":
+                        raise ApiError(event["object"]["code"], event["object"]["message"])
+                    yield event
+
+    async def _call(
+        self,
+        method: str,
+        at: str,
+        body: object = None,
+        content_type: str = "",
+        query: Mapping[str, str | int] | None = None,
+    ) -> Json:
+        with self._transport():
+            async with await self._send(method, at, body, content_type, query, _TIMEOUT) as reply:
+                result: Json = json.loads(await reply.read())
+                return result
+
+    async def _send(
+        self,
+        method: str,
+        at: str,
+        body: object,
+        content_type: str,
+        query: Mapping[str, str | int] | None,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        url = f"{self.configuration.host}{at}" + (f"?{urlencode(query)}" if query else "")
+        headers = {"Content-Type": content_type or "application/json", "User-Agent": "nodepoolset"}
+        reply = await self.client.rest_client.request(method, url, headers, body, None, timeout)
+        response: aiohttp.ClientResponse = reply.response
+        if response.ok:
+            return response
+        async with response:
+            status = await response.json() if response.content_type == "application/json" else {}
+        message = status.get("message") or f"{response.status} {response.reason}"
+        raise ApiError(response.status, message, status.get("details"))
+
+    @contextmanager
+    def _transport(self) -> Iterator[None]:
+        try:
+            yield
+        except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
+            cause = str(error) or "it took too long"
+            raise ApiError(0, f"no answer from {self.configuration.host}: {cause}") from error

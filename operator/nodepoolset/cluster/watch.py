@@ -1,0 +1,92 @@
+"""A local copy of a collection, kept current by a watch."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Generic, NamedTuple, TypeVar
+
+import structlog
+
+from nodepoolset.cluster.api import Api, ApiError, Json
+
+T = TypeVar("T")
+Listener = Callable[[T | None, T | None], None]
+"""Called with what an object was and now is. With None twice: the copy became or ceased current."""
+
+_LONGEST_RETRY = 5.0
+
+log = structlog.get_logger()
+
+
+class Outage(NamedTuple):
+    since: float
+    cause: str
+
+
+def key_of(item: Json) -> str:
+    meta = item["metadata"]
+    return f"{meta['namespace']}/{meta['name']}" if "namespace" in meta else str(meta["name"])
+
+
+class Watch(Generic[T]):
+    def __init__(self, api: Api, at: str, parse: Callable[[Json], T], **query: str) -> None:
+        self.items: dict[str, T] = {}
+        self.listeners: list[Listener[T]] = []
+        self.current = False
+        """Whether `items` can be trusted."""
+        self.outage: Outage | None = None
+        self._api = api
+        self._at = at
+        self._parse = parse
+        self._query = query
+
+    async def run(self) -> None:
+        delay = 0.1
+        while True:
+            try:
+                version = await self._list()
+                while True:
+                    version = await self._follow(version)
+                    delay = 0.1
+            except ApiError as error:
+                self.current = False
+                if error.status != HTTPStatus.GONE:
+                    if self.outage is None:
+                        log.warning("A watch broke", path=self._at, cause=error.message)
+                    since = self.outage.since if self.outage else time.time()
+                    self.outage = Outage(since, error.message)
+                self._tell(None, None)
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, _LONGEST_RETRY)
+
+    async def _list(self) -> str:
+        found: dict[str, T] = {}
+        async for page in self._api.pages(self._at, **self._query):
+            found |= {key_of(item): self._parse(item) for item in page["items"]}
+        for key in self.items.keys() - found.keys():
+            self._store(key, None)
+        for key, item in found.items():
+            self._store(key, item)
+        self.current, self.outage = True, None
+        self._tell(None, None)
+        return str(page["metadata"]["resourceVersion"])
+
+    async def _follow(self, version: str) -> str:
+        async for event in self._api.watch(self._at, version, **self._query):
+            item = event["object"]
+            version = item["metadata"]["resourceVersion"]
+            if event["type"] != "BOOKMARK":
+                self._store(key_of(item), None if event["type"] == "DELETED" else self._parse(item))
+        return version
+
+    def _store(self, key: str, item: T | None) -> None:
+        before = self.items.pop(key, None)
+        if item is not None:
+            self.items[key] = item
+        if before is not None or item is not None:
+            self._tell(before, item)
+
+    def _tell(self, before: T | None, after: T | None) -> None:
+        for listener in self.listeners:
+            listener(before, after)

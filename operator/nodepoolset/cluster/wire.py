@@ -1,0 +1,235 @@
+"""Between Kubernetes' JSON and the planner's Nodes, Pods and budgets."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import lru_cache
+
+from kubernetes.utils.quantity import parse_quantity
+from pydantic import ValidationError
+
+from nodepoolset.api import names
+from nodepoolset.api.base import Model
+from nodepoolset.api.values import Timestamp
+from nodepoolset.cluster.api import Json
+from nodepoolset.rollout.actions import MarkNode
+from nodepoolset.rollout.workload import (
+    NODE_NAME_FIELD,
+    Budget,
+    Marks,
+    Node,
+    Placement,
+    Pod,
+    PodKind,
+    PodPhase,
+    Requirement,
+    Selector,
+    Taint,
+    Toleration,
+    selector_of,
+)
+
+_MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+_STARTING = ("ContainerCreating", "PodInitializing")
+_PHASES = {"Pending": PodPhase.PENDING, "Succeeded": PodPhase.FINISHED, "Failed": PodPhase.FINISHED}
+_ANSWERS = {"true": True, "false": False}
+
+
+class MarksRecord(Model):
+    """The annotation nodepoolset.dev/marks. Users' nodes hold it: fields may only be added."""
+
+    labels: tuple[str, ...] = ()
+    taints: tuple[str, ...] = ()
+    cordon: bool = False
+    drain_since: Timestamp | None = None
+
+
+def moment(text: str | None) -> float:
+    return datetime.fromisoformat(text).timestamp() if text else 0.0
+
+
+def conditions_of(item: Json) -> dict[str, Json]:
+    return {each["type"]: each for each in item.get("status", {}).get("conditions") or ()}
+
+
+def taint_of(item: Json) -> Taint:
+    return Taint(item["key"], item.get("value", ""), item["effect"])
+
+
+def taint_to_wire(taint: Taint) -> Json:
+    return {field: value for field, value in taint._asdict().items() if value}
+
+
+def node_of(item: Json) -> Node:
+    meta, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
+    conditions = conditions_of(item)
+    ready = conditions.get("Ready", {})
+    return Node(
+        name=meta["name"],
+        uid=meta["uid"],
+        version=meta["resourceVersion"],
+        provider_id=spec.get("providerID", ""),
+        labels=_shared(meta.get("labels", {})),
+        taints=frozenset(map(taint_of, spec.get("taints", ()))),
+        unschedulable=spec.get("unschedulable", False),
+        marks=_marks_of(meta.get("annotations", {}).get(names.MARKS_ANNOTATION)),
+        replace=bool(_answer(meta, names.REPLACE_ANNOTATION)),
+        conditions={
+            kind: moment(each.get("lastTransitionTime"))
+            for kind, each in conditions.items()
+            if each["status"] == "True"
+        },
+        trouble="" if ready.get("status") == "True" else ready.get("message", ""),
+        allocatable={k: float(parse_quantity(v)) for k, v in status.get("allocatable", {}).items()},
+        volumes=tuple(sorted(volume["name"] for volume in status.get("volumesAttached") or ())),
+    )
+
+
+def _marks_of(text: str | None) -> Marks | None:
+    if text is None:
+        return None
+    try:
+        record = MarksRecord.model_validate_json(text)
+    except ValidationError:
+        return Marks()  # nothing on the node can be shown to be ours
+    return Marks(
+        labels=frozenset(record.labels),
+        taints=frozenset(record.taints),
+        cordon=record.cordon,
+        drain_since=record.drain_since,
+    )
+
+
+def node_patch(change: MarkNode, taints_now: Iterable[Json]) -> Json:
+    """A merge patch. Taints that stay are sent as they are, with the time they were added."""
+    kept = {taint_of(each): each for each in taints_now}
+    record = None
+    if marks := change.marks:
+        record = MarksRecord(
+            labels=tuple(sorted(marks.labels)),
+            taints=tuple(sorted(marks.taints)),
+            cordon=marks.cordon,
+            drain_since=marks.drain_since,
+        ).model_dump_json(exclude_defaults=True)
+    return {
+        "metadata": {
+            "resourceVersion": change.version,
+            "labels": dict(change.labels),
+            "annotations": {names.MARKS_ANNOTATION: record},
+        },
+        "spec": {
+            "unschedulable": change.unschedulable or None,
+            "taints": [kept.get(t) or taint_to_wire(t) for t in sorted(change.taints)] or None,
+        },
+    }
+
+
+def pod_of(item: Json) -> Pod:
+    meta, spec, status = item["metadata"], item["spec"], item.get("status", {})
+    conditions = conditions_of(item)
+    node, ready = spec.get("nodeName"), conditions.get("Ready", {})
+    latest = ready if node else conditions.get("PodScheduled", {})
+    affinity = spec.get("affinity", {}).get("nodeAffinity", {})
+    constraints = [
+        spec.get("nodeSelector", {}),
+        affinity.get("requiredDuringSchedulingIgnoredDuringExecution"),
+        spec.get("tolerations", []),
+    ]
+    return Pod(
+        namespace=sys.intern(meta["namespace"]),
+        name=meta["name"],
+        uid=meta["uid"],
+        labels=_shared(meta.get("labels", {})),
+        node=sys.intern(node) if node else None,
+        kind=_kind_of(meta),
+        phase=_PHASES.get(status.get("phase", "Pending"), PodPhase.RUNNING),
+        ready=ready.get("status") == "True",
+        created=moment(meta["creationTimestamp"]),
+        changed=moment(latest.get("lastTransitionTime") or meta["creationTimestamp"]),
+        trouble=_failure_of(status) if node else latest.get("message", ""),
+        ends_by=moment(meta.get("deletionTimestamp")) or None,
+        evict=_answer(meta, names.EVICT_ANNOTATION),
+        priority=spec.get("priority", 0),
+        placement=_placement_of(json.dumps(constraints)),
+    )
+
+
+def _kind_of(meta: Json) -> PodKind:
+    owner = next((ref for ref in meta.get("ownerReferences", ()) if ref.get("controller")), None)
+    if _MIRROR_ANNOTATION in meta.get("annotations", {}) or (
+        owner and owner["kind"] == "DaemonSet"
+    ):
+        return PodKind.DAEMON
+    return PodKind.MANAGED if owner else PodKind.BARE
+
+
+def _failure_of(status: Json) -> str:
+    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+        reason = each.get("state", {}).get("waiting", {}).get("reason")
+        if reason and reason not in _STARTING:
+            return f"container {each['name']}: {reason}"
+        if each.get("restartCount") and not each.get("ready"):
+            return f"container {each['name']} keeps restarting"
+    return ""
+
+
+@lru_cache(maxsize=4096)
+def _placement_of(constraints: str) -> Placement:
+    """Cached, so that the pods of one workload share one copy."""
+    node_selector, required, tolerations = json.loads(constraints)
+    terms: list[Selector] = [()]
+    if required:
+        both = (
+            _requirements(term.get("matchExpressions"))
+            + tuple(r._replace(key=NODE_NAME_FIELD) for r in _requirements(term.get("matchFields")))
+            for term in required["nodeSelectorTerms"]
+        )
+        terms = [term for term in both if term]  # an empty term matches no node
+    return Placement(
+        terms=tuple(selector_of(node_selector) + term for term in terms),
+        tolerations=tuple(
+            Toleration(**{field: each[field] for field in Toleration._fields if each.get(field)})
+            for each in tolerations
+        ),
+    )
+
+
+def budget_of(item: Json) -> Budget:
+    meta, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
+    selector = None
+    if (given := spec.get("selector")) is not None:
+        expressions = _requirements(given.get("matchExpressions"))
+        selector = selector_of(given.get("matchLabels", {})) + expressions
+    condition = conditions_of(item).get("DisruptionAllowed", {})
+    failed = condition.get("reason") == "SyncFailed"
+    return Budget(
+        namespace=meta["namespace"],
+        name=meta["name"],
+        version=meta["resourceVersion"],
+        selector=selector,
+        # The controller never sets observedGeneration on a budget that it cannot work out.
+        current=failed or status.get("observedGeneration", 0) >= meta["generation"],
+        allowed=status.get("disruptionsAllowed", 0),
+        expected=status.get("expectedPods", 0),
+        healthy=status.get("currentHealthy", 0),
+        desired=status.get("desiredHealthy", 0),
+        disrupted=frozenset(status.get("disruptedPods") or ()),
+        always_allows_unhealthy=spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow",
+        trouble=condition.get("message", "") if failed else "",
+    )
+
+
+def _requirements(expressions: list[Json] | None) -> Selector:
+    return tuple(
+        Requirement(each["key"], each["operator"], tuple(each.get("values") or ()))
+        for each in expressions or ()
+    )
+
+
+def _answer(meta: Json, annotation: str) -> bool | None:
+    return _ANSWERS.get(meta.get("annotations", {}).get(annotation, "").strip().lower())
+
+
+def _shared(labels: Mapping[str, str]) -> dict[str, str]:
+    return {sys.intern(key): sys.intern(value) for key, value in labels.items()}

@@ -1,0 +1,133 @@
+"""A workload cluster: one set of watches that its NodePoolSets share, and the writes to it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from nodepoolset.api.status import Reason
+from nodepoolset.cluster import wire
+from nodepoolset.cluster.api import CORE, POLICY, Api, ApiError, path
+from nodepoolset.cluster.watch import Outage, Watch
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.actions import Evict, MarkNode, Remove
+from nodepoolset.rollout.cluster import Cluster, Thing
+from nodepoolset.rollout.workload import Budget, Pod
+
+_ASK_AGAIN_AFTER = 2.0
+_WRITES_AT_ONCE = 32
+
+
+class WorkloadCluster:
+    def __init__(self, api: Api) -> None:
+        self.cache = Cluster()
+        self.uid = ""
+        self.listeners: list[Callable[[bool], None]] = []
+        """Called on each change, with whether it can matter only to a drain."""
+        self._api = api
+        self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
+        self._unidentified: Outage | None = None
+        self._watches: list[Watch[Any]] = [
+            Watch(api, path(CORE, "nodes"), wire.node_of),
+            Watch(api, path(CORE, "pods"), wire.pod_of),
+            Watch(api, path(POLICY, "poddisruptionbudgets"), wire.budget_of),
+        ]
+        for watch in self._watches:
+            watch.listeners.append(self._changed)
+
+    @property
+    def current(self) -> bool:
+        return bool(self.uid) and all(watch.current for watch in self._watches)
+
+    @property
+    def outage(self) -> Outage | None:
+        outages = [self._unidentified, *(watch.outage for watch in self._watches)]
+        return next(filter(None, outages), None)
+
+    async def run(self) -> None:
+        while not self.uid:
+            try:
+                namespace = await self._api.get(path(CORE, "namespaces", "kube-system"))
+                self.uid, self._unidentified = namespace["metadata"]["uid"], None
+            except ApiError as error:
+                since = self._unidentified.since if self._unidentified else time.time()
+                self._unidentified = Outage(since, error.message)
+                self._changed(None, None)
+                await asyncio.sleep(_ASK_AGAIN_AFTER)
+        async with asyncio.TaskGroup() as tasks:
+            for watch in self._watches:
+                tasks.create_task(watch.run())
+
+    def _changed(self, before: Thing | None, after: Thing | None) -> None:
+        if before:
+            self.cache.drop(before)
+        if after:
+            self.cache.put(after)
+        if after is None or after != before:
+            for listener in self.listeners:
+                listener(isinstance(before or after, Pod | Budget))
+
+    async def mark(self, change: MarkNode) -> None:
+        at = path(CORE, "nodes", change.node)
+        try:
+            async with self._writes:
+                node = await self._api.get(at)
+                await self._api.merge(at, wire.node_patch(change, node["spec"].get("taints", ())))
+        except ApiError as error:
+            if error.passing or error.status == HTTPStatus.NOT_FOUND:
+                raise RetryAfter(error.message) from error
+            raise Failed(Reason.CLUSTER_UNREACHABLE, error.message) from error
+
+    async def evict(self, eviction: Evict) -> None:
+        at = path(CORE, "pods", eviction.name, namespace=eviction.namespace)
+        body = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": eviction.name, "namespace": eviction.namespace},
+            "deleteOptions": {"preconditions": {"uid": eviction.uid}},
+        }
+        try:
+            async with self._writes:
+                # An eviction that fails on its UID still spends the budget, for two minutes.
+                pod = wire.pod_of(await self._api.get(at))
+                if pod.evict is False:
+                    raise RetryAfter("the pod has only just been held")
+                if pod.uid == eviction.uid and not pod.terminating:
+                    await self._api.create(f"{at}/eviction", body)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise _why_not_evicted(error) from error
+
+    async def read_live(self, removal: Remove) -> Cluster:
+        """The machine's node, its pods and their budgets, from the server itself."""
+        try:
+            return Cluster(await self._things_of(removal))
+        except ApiError as error:
+            raise RetryAfter(error.message) from error
+
+    async def _things_of(self, removal: Remove) -> list[Thing]:
+        api, things = self._api, list[Thing]()
+        if removal.node_uid and (node := await api.find(path(CORE, "nodes", removal.node or ""))):
+            things.append(wire.node_of(node))
+        elif removal.machine.provider_id:
+            things += map(wire.node_of, await api.items(path(CORE, "nodes")))
+        if removal.node:
+            found = await api.items(
+                path(CORE, "pods"), fieldSelector=f"spec.nodeName={removal.node}"
+            )
+            pods = [pod for pod in map(wire.pod_of, found) if pod.must_leave]
+            things += pods
+            for namespace in {pod.namespace for pod in pods}:
+                at = path(POLICY, "poddisruptionbudgets", namespace=namespace)
+                things += map(wire.budget_of, await api.items(at))
+        return things
+
+
+def _why_not_evicted(error: ApiError) -> RetryAfter | Failed:
+    causes = {cause.get("reason") for cause in error.details.get("causes", ())}
+    # Webhooks answer 429 or 500 too, when they mean "not now". Users should read their words.
+    by_admission = "admission" in error.message.lower() or "webhook" in error.message
+    if "DisruptionBudget" in causes or (error.passing and not by_admission):
+        return RetryAfter(error.message)
+    return Failed(Reason.EVICTION_DENIED, error.message)

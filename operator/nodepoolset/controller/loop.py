@@ -1,0 +1,143 @@
+"""One set's loop: look, plan, store the status, and only then act."""
+
+import asyncio
+import time
+from contextlib import suppress
+from http import HTTPStatus
+
+import structlog
+
+from nodepoolset.api.resource import NodePoolSet, Stored
+from nodepoolset.api.status import Reason
+from nodepoolset.cluster.api import Api, ApiError, Json
+from nodepoolset.cluster.tasks import Tasks
+from nodepoolset.cluster.workload import WorkloadCluster
+from nodepoolset.controller.events import announce
+from nodepoolset.controller.executor import Executor
+from nodepoolset.controller.sight import Blind, Sight
+from nodepoolset.controller.stored import Gone, StoredSet
+from nodepoolset.controller.validation import outline_of, validated
+from nodepoolset.errors import UserError
+from nodepoolset.rollout import planner
+from nodepoolset.rollout.halt import halted
+from nodepoolset.rollout.planner import Plan
+from nodepoolset.rollout.provider import Problem
+
+log = structlog.get_logger()
+
+# Lets a burst of changes arrive, to be planned for once.
+_SHORTEST_REST = 0.02
+_RETRY_AFTER = 2.0
+
+
+class SetLoop:
+    def __init__(self, api: Api, workload: WorkloadCluster, body: Json) -> None:
+        self._api = api
+        self._set = StoredSet(api, body)
+        self._tasks = Tasks()
+        self._woken = asyncio.Event()
+        self._sight = Sight(api, workload, self._tasks, self._woken.set)
+        self._executor = Executor(self._tasks, self._woken.set)
+        self._parsed: tuple[Json, NodePoolSet] | None = None
+        self._draining = True
+        self._stored_at = 0.0
+
+    def heard_of(self, version: str) -> None:
+        self._set.heard_of(version)
+        self._woken.set()
+
+    async def run(self) -> None:
+        structlog.contextvars.bind_contextvars(set=f"{self._set.namespace}/{self._set.name}")
+        listeners = self._sight.workload.listeners
+        listeners.append(self._cluster_changed)
+        try:
+            with suppress(Gone):
+                while True:
+                    await self._turn()
+        finally:
+            listeners.remove(self._cluster_changed)
+            await self._tasks.cancel()
+
+    def _cluster_changed(self, only_for_drains: bool) -> None:
+        if self._draining or not only_for_drains:
+            self._woken.set()
+
+    async def _turn(self) -> None:
+        self._woken.clear()
+        try:
+            wake_at = await self._pass()
+        except Gone:
+            raise
+        except ApiError as error:
+            overtaken = error.status in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
+            if not overtaken:
+                log.warning("Cannot read or write the set", cause=error.message)
+                await asyncio.sleep(_RETRY_AFTER)
+            wake_at = 0.0
+        except Exception:
+            log.exception("A pass broke")
+            await asyncio.sleep(_RETRY_AFTER)
+            wake_at = 0.0
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if wake_at is None else wake_at - time.time()):
+                await self._woken.wait()
+        await asyncio.sleep(_SHORTEST_REST)
+
+    async def _pass(self) -> float | None:
+        """Returns when to pass again if nothing changes."""
+        await self._set.refresh()
+        if "deletionTimestamp" in self._set.body["metadata"] and not self._set.held:
+            raise Gone
+        recall = self._executor.recall
+        recall.forget_old(time.time())
+        try:
+            resource = self._resource()
+            seen = await self._sight.look(resource, recall, time.time())
+        except UserError as error:
+            seen = Blind(None, Problem(Reason.INVALID_SPEC, str(error)))
+        if isinstance(seen, Blind):
+            return await self._halt(seen)
+        if not self._set.held:
+            await self._set.hold()
+            return 0.0
+
+        plan = planner.plan(seen, time.time())
+        self._draining = plan.draining
+        store_at = await self._store(resource, plan)
+        if plan.actions:
+            if not await self._set.is_latest():
+                return 0.0
+            backend = self._sight.backend_of(resource)
+            self._executor.start(plan.actions, backend, self._sight.workload)
+        return _earliest(store_at, plan.wake_at)
+
+    def _resource(self) -> NodePoolSet:
+        if self._parsed is None or self._parsed[0] is not self._set.body:
+            self._parsed = (self._set.body, validated(self._set.body))
+        return self._parsed[1]
+
+    async def _halt(self, blind: Blind) -> float | None:
+        if blind.problem is None:
+            return blind.look_again_at
+        stored = self._set.outline()
+        plan = halted(stored, outline_of(self._set.body), blind.problem, time.time())
+        return _earliest(await self._store(stored, plan), plan.wake_at, blind.look_again_at)
+
+    async def _store(self, stored: Stored, plan: Plan) -> float | None:
+        """Returns when to come back, if the status is only a report and can wait."""
+        if plan.finished and not self._executor.recall.busy:
+            await self._set.release()
+            log.info("The set is deleted")
+            raise Gone
+        due = planner.store_at(stored.status, plan.status, self._stored_at)
+        if due is None or due > time.time():
+            return due
+        await self._set.write_status(plan.status)
+        self._stored_at = time.time()
+        if plan.notes:
+            self._tasks.start(announce(self._api, self._set, plan.notes))
+        return 0.0
+
+
+def _earliest(*moments: float | None) -> float | None:
+    return min((moment for moment in moments if moment is not None), default=None)

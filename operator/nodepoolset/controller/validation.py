@@ -1,0 +1,48 @@
+"""Reads a NodePoolSet, and finds what the API server could not check."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from nodepoolset.api.base import describe
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.spec import DeletionPolicy
+from nodepoolset.api.strategy import UpdatePolicy
+from nodepoolset.api.values import seconds
+from nodepoolset.backends import registry
+from nodepoolset.cluster.api import Json
+from nodepoolset.errors import UserError
+from nodepoolset.rollout.halt import Outline
+from nodepoolset.rollout.intent import mistakes_in
+from nodepoolset.rollout.words import listed, quoted
+
+
+def validated(body: Json) -> NodePoolSet:
+    """Raises UserError, naming each field that is wrong."""
+    try:
+        resource = NodePoolSet.model_validate(body)
+    except ValidationError as error:
+        raise _invalid(describe(error)) from error
+    spec = resource.spec
+    # A deletion makes no machine, so a mistake in a pool need not hold it up.
+    if not resource.deleting and (found := [*mistakes_in(spec), *registry.mistakes_in_pools(spec)]):
+        raise _invalid(found)
+    return resource
+
+
+def _invalid(mistakes: list[str]) -> UserError:
+    return UserError(listed([quoted(each) for each in mistakes], separator=". "))
+
+
+def outline_of(body: Json) -> Outline:
+    spec = body["spec"]
+    policy = UpdatePolicy()
+    with suppress(ValidationError):
+        policy = UpdatePolicy.model_validate(spec.get("nodePoolUpdatePolicy", {}))
+    default = spec.get("deletionPolicy")
+    policies = [pool.get("deletionPolicy", default) for pool in spec["nodePools"]]
+    return Outline(
+        pools=[pool["name"] for pool in spec["nodePools"]],
+        deadline=seconds(policy.progress_deadline),
+        deletes=DeletionPolicy.DELETE in (policies or [default]),
+    )

@@ -1,0 +1,134 @@
+"""Starts and stops a sandbox: the control plane, the CRDs, the fake cloud and the operator."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import definition
+from nodepoolset.backends.fake import resources
+from nodepoolset.errors import UserError
+from nodepoolset.sandbox import binaries
+from nodepoolset.sandbox.control_plane import ControlPlane
+from nodepoolset.sandbox.credentials import Credentials
+from nodepoolset.sandbox.processes import Processes
+
+_DEFAULT_CLOUD = {
+    "apiVersion": names.API_VERSION,
+    "kind": "FakeCloud",
+    "metadata": {"name": "default"},
+}
+
+
+class Sandbox:
+    """A context manager. Started again in the same folder, it has the objects that it had."""
+
+    def __init__(self, directory: Path, *, operator: bool = True) -> None:
+        self.directory = directory.absolute()
+        self.kubeconfig = self.directory / "kubeconfig"
+        self.bin = self.directory / "bin"
+        self.logs = self.directory / "logs"
+        self.processes = Processes(self.logs)
+        self._state = self.directory / "sandbox-state"
+        self._operator = operator
+
+    def __enter__(self) -> Self:
+        with ExitStack() as undo:
+            self._claim_directory(undo)
+            undo.callback(self.processes.stop_all)
+            undo.callback(self.kubeconfig.unlink, missing_ok=True)
+            self._start()
+            self._undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def wait(self) -> None:
+        """Blocks for as long as every process runs."""
+        while True:
+            self.processes.check()
+            time.sleep(0.5)
+
+    def start_service(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
+        """Runs one of our own commands against the sandbox."""
+        kubeconfig = f"--kubeconfig={self._plane.kubeconfig}"
+        command = [sys.executable, "-P", "-m", "nodepoolset", *arguments, kubeconfig]
+        self.processes.log_of(name).unlink(missing_ok=True)
+        return self.processes.start(name, command)
+
+    def wait_for_service(self, name: str) -> None:
+        log = self.processes.log_of(name)
+        self.processes.wait_for(f"the {name}", lambda: b"is running" in log.read_bytes())
+
+    def start_server(self, name: str) -> None:
+        self.processes.start(name, self._plane.commands[name])
+
+    def kubectl(self, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        flags = [f"--kubeconfig={self._plane.kubeconfig}", f"--cache-dir={self._state / 'kubectl'}"]
+        command = [str(self._programs / "kubectl"), *flags, *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+
+    def wait_for_api(self) -> None:
+        self._wait_for_kubectl("the API server", "get", "--raw=/readyz")
+
+    def _claim_directory(self, undo: ExitStack) -> None:
+        if self.kubeconfig.exists() and not self._state.exists():
+            raise UserError(f"--dir: {self.kubeconfig} is not a sandbox's. Choose another folder.")
+        try:
+            for folder in (self.bin, self.logs):
+                folder.mkdir(parents=True, exist_ok=True)
+            self._state.mkdir(mode=0o700, exist_ok=True)
+            undo.enter_context(FileLock(self._state / "lock", blocking=False))
+        except Timeout as error:
+            raise UserError(
+                f"--dir: a sandbox is running in {self.directory}. Choose another folder."
+            ) from error
+        except OSError as error:
+            raise UserError(f"--dir: cannot use {error.filename}: {error.strerror}.") from error
+        self.kubeconfig.unlink(missing_ok=True)
+
+    def _start(self) -> None:
+        self._programs = binaries.fetch()
+        for name in ("kubectl", "helm"):
+            if (self.bin / name).is_symlink():
+                (self.bin / name).unlink()
+            if not (self.bin / name).exists():
+                (self.bin / name).symlink_to(self._programs / name)
+        credentials = Credentials(self._state)
+        self._plane = ControlPlane(self._programs, self._state, credentials)
+        credentials.write_kubeconfig(self._plane.kubeconfig, self._plane.url)
+
+        self.start_server("etcd")
+        self.start_server("kube-apiserver")
+        self.wait_for_api()
+        self._apply("the CRDs", definition(), *resources.definitions())
+        self._apply("the default FakeCloud", _DEFAULT_CLOUD)
+        self.start_server("kube-controller-manager")
+        self.start_server("kube-scheduler")
+        services = {"fake-cloud": "fake-cloud"} | ({"operator": "run"} if self._operator else {})
+        for name, command in services.items():
+            self.start_service(name, command)
+        self._wait_for_kubectl("the controllers", "get", "serviceaccount", "default")
+        for name in services:
+            self.wait_for_service(name)
+        credentials.write_kubeconfig(self.kubeconfig, self._plane.url)
+
+    def _apply(self, what: str, *items: object) -> None:
+        manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        arguments = ("apply", "--server-side", "--field-manager=sandbox", "--validate=false", "-f-")
+        self._wait_for_kubectl(what, *arguments, stdin=manifest)
+
+    def _wait_for_kubectl(self, what: str, *arguments: str, stdin: str = "") -> None:
+        def succeeds() -> bool:
+            result = self.kubectl(*arguments, stdin=stdin)
+            self.processes.log_of("kubectl").write_text(result.stderr, encoding="utf-8")
+            return result.returncode == 0
+
+        self.processes.wait_for(what, succeeds)

@@ -1,0 +1,89 @@
+"""What `kubectl apply` itself refuses. The models must judge alike."""
+
+import json
+import re
+
+import pytest
+from pydantic import ValidationError
+
+from nodepoolset.api.resource import NodePoolSet
+from tests.support.manifests import pool, pool_set
+
+
+def with_default_strategy(manifest, **rolling):
+    manifest["spec"]["nodePoolUpdatePolicy"]["updateStrategy"] = {"rollingUpdate": rolling}
+    return manifest
+
+
+REFUSED = {
+    "a negative policy": (pool_set("a", at_once=-1), "maximumConcurrentNodePoolUpdate.*must be 0"),
+    "a negative budget": (pool_set("a", total_surge=-1), "maxTotalSurge.*must be 0 or more"),
+    "duplicate names": (pool_set("a", "b", "a"), "two pools have the same name"),
+    "an invalid name": (pool_set("Web_1"), r"nodePools\[0\].name.*must be lowercase"),
+    "a name with a line break": (pool_set("a\n"), "must be lowercase"),
+    "a long name": (pool_set("a" * 41), r"nodePools\[0\].name.*40"),
+    "a duration with no unit": (pool_set("a", deadline="15"), "progressDeadline.*such as 90s"),
+    "a duration in days": (pool_set("a", deadline="1d"), "progressDeadline.*such as 90s"),
+    "no deadline at all": (pool_set("a", deadline="0s"), "must be longer than 0"),
+    "both 0": (
+        pool_set(pool("a", surge=0, unavailable="0%")),
+        "both maxSurge and maxUnavailable 0",
+    ),
+    "both 0 by default": (pool_set(pool("a", surge="0")), "both maxSurge and maxUnavailable 0"),
+    "both 0 by inheritance": (
+        with_default_strategy(pool_set(pool("a", unavailable=0)), maxSurge=0, maxUnavailable=1),
+        "both maxSurge and maxUnavailable 0",
+    ),
+    "a padded 0": (pool_set(pool("a", surge="00")), "maxSurge.*whole number"),
+    "a negative surge": (pool_set(pool("a", surge=-1)), "maxSurge.*whole number"),
+    "too high a share": (pool_set(pool("a", surge="101%")), "maxSurge.*percentage"),
+    "negative replicas": (pool_set(pool("a", -1)), "replicas.*greater than or equal to 0"),
+    "an unquoted version": (pool_set("a", version=1.3), "version.*must be of type string"),
+    "a bad label": (pool_set(pool("a", labels={"a b": "c"})), "labels.*each key must be"),
+    "an unknown field": (pool_set(pool("a", replica=1)), "unknown field.*replica"),
+    "an empty gate": (pool_set(pool("a", strategy={"readinessGates": [{}]})), "set either"),
+    "too many pools": (pool_set(*(f"p{n}" for n in range(201))), "at most 200"),
+}
+FULL = {"zones": ["a", "b"], "labels": {f"example.com/k{n}": "v" for n in range(8)}}
+ACCEPTED = {
+    "no pools": pool_set(),
+    "the most pools": pool_set(*(pool(f"{n:040}", surge="25%", **FULL) for n in range(200))),
+    "inherited amounts": with_default_strategy(pool_set(pool("a", surge=0)), maxUnavailable="1"),
+    "a compound duration": pool_set("a", deadline="1h30m0.5s"),
+}
+
+
+def dry_run(sandbox, manifest):
+    return sandbox.kubectl("apply", "--dry-run=server", "-f-", stdin=json.dumps(manifest))
+
+
+@pytest.mark.parametrize(("manifest", "words"), REFUSED.values(), ids=REFUSED)
+def test_refused(sandbox, manifest, words):
+    with pytest.raises(ValidationError):
+        NodePoolSet.model_validate(manifest)
+    result = dry_run(sandbox, manifest)
+    assert result.returncode == 1
+    assert re.search(words, result.stderr), result.stderr
+
+
+@pytest.mark.parametrize("manifest", ACCEPTED.values(), ids=ACCEPTED)
+def test_accepted(sandbox, manifest):
+    NodePoolSet.model_validate(manifest)
+    assert dry_run(sandbox, manifest).stderr == ""
+
+
+def test_the_backend_cannot_change(bare_site):
+    bare_site.apply(pool_set("a"))
+    patch = json.dumps({"spec": {"backend": {"name": "gke"}}})
+    result = bare_site.kubectl("patch", "nps", bare_site.name, "--type=merge", "-p", patch)
+    assert "spec.backend.name" in result.stderr
+    assert "cannot be changed" in result.stderr
+
+
+def test_a_name_too_long_for_a_label_is_refused(sandbox):
+    assert "at most 63 characters" in dry_run(sandbox, pool_set("a", name="n" * 64)).stderr
+
+
+def test_kubectl_explains_the_policy(sandbox):
+    field = "nps.spec.nodePoolUpdatePolicy.maximumConcurrentNodePoolUpdate"
+    assert "0 is all of them" in " ".join(sandbox.kubectl("explain", field).stdout.split())

@@ -1,0 +1,73 @@
+"""Judges a live rollout by replaying what the watches showed. It never reads a set's status."""
+
+from collections import Counter, defaultdict
+
+from nodepoolset.api import names
+
+
+def is_ready(item):
+    conditions = item.get("status", {}).get("conditions", [])
+    ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+    return ready and "deletionTimestamp" not in item["metadata"]
+
+
+def label(item, key):
+    return item["metadata"].get("labels", {}).get(key)
+
+
+class Witness:
+    def __init__(self, history, since, is_ours):
+        self.peak_nodes = 0
+        self.peak_machines = 0
+        self.peak_rolling = 0
+        """The most pools that had nodes of two revisions at once."""
+        self.peak_cordoned = 0
+        self.fewest_ready = {}
+        self.arrivals = []
+        """For each new node: its pool, and the ready nodes of each pool at that moment."""
+        self.cordoned = set()
+        self.evicted = []
+        self.undrained = []
+        """The pods that still ran on a node when it was deleted."""
+        self.machines_made = 0
+        state = defaultdict(dict)
+        for version, kind, key, item in sorted(history, key=lambda event: event[0]):
+            before = state[kind].pop(key, None)
+            if item and is_ours(item):
+                state[kind][key] = item
+            if version > since and (before or key in state[kind]):
+                self._event(state, kind, key, before, item)
+                self._measure(state)
+
+    def _event(self, state, kind, key, before, after):
+        if kind == "machines" and not before:
+            self.machines_made += 1
+        elif kind == "pods" and before and "deletionTimestamp" not in before["metadata"]:
+            if after and "deletionTimestamp" in after["metadata"]:
+                self.evicted.append(after)
+        elif kind == "nodes" and not before:
+            others = (node for name, node in state["nodes"].items() if name != key)
+            ready = Counter(label(node, names.POOL_LABEL) for node in others if is_ready(node))
+            self.arrivals.append((label(after, names.POOL_LABEL), ready))
+        elif kind == "nodes" and not after:
+            self.undrained += [
+                name
+                for name, pod in state["pods"].items()
+                if pod["spec"].get("nodeName") == key
+                and pod["status"]["phase"] not in ("Succeeded", "Failed")
+                and label(pod, "daemon") is None
+            ]
+
+    def _measure(self, state):
+        nodes = state["nodes"].values()
+        groups = {(label(n, names.POOL_LABEL), label(n, names.REVISION_LABEL)) for n in nodes}
+        rolling = sum(count > 1 for count in Counter(pool for pool, _ in groups).values())
+        cordoned = {node["metadata"]["name"] for node in nodes if node["spec"].get("unschedulable")}
+        self.peak_nodes = max(self.peak_nodes, len(nodes))
+        self.peak_machines = max(self.peak_machines, len(state["machines"]))
+        self.peak_rolling = max(self.peak_rolling, rolling)
+        self.peak_cordoned = max(self.peak_cordoned, len(cordoned))
+        self.cordoned |= cordoned
+        ready = Counter(label(pod, "app") for pod in state["pods"].values() if is_ready(pod))
+        for app in {label(pod, "app") for pod in state["pods"].values()}:
+            self.fewest_ready[app] = min(self.fewest_ready.get(app, ready[app]), ready[app])
