@@ -37,6 +37,9 @@ def test_any_template_change_rolls_one_pool_at_a_time_with_one_extra_machine(wor
     world.finish()
     assert world.node_names().isdisjoint(old)
     assert (world.referee.peak_machines, world.referee.peak_rolling) == (7, 1)
+    assert world.events("PoolUpdating", "PoolReady") == [
+        (step, name) for name in "abc" for step in ("PoolUpdating", "PoolReady")
+    ]
 
 
 @pytest.mark.parametrize("change", [{"version": "1.35.0"}, {"rolloutToken": "2026-12"}])

@@ -19,7 +19,7 @@ from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.removal import remove_drained
 from nodepoolset.rollout.report import report
 from nodepoolset.rollout.retirement import admit_retirements
-from nodepoolset.rollout.slots import assign_slots
+from nodepoolset.rollout.slots import assign_slots, release_slots
 from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot
 from nodepoolset.rollout.survey import survey
 from nodepoolset.rollout.tickets import settle_tickets
@@ -60,6 +60,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     remove_drained(rollout, drains, allowance)
     evict_pods(rollout, drains, allowance, marked=marked)
 
+    release_slots(rollout)
     report_unsound_nodes(rollout)
     finished = _is_finished(rollout)
     status = report(rollout)

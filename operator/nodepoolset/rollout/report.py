@@ -46,7 +46,7 @@ def _may_leave_a_group(rollout: Rollout, pool: Pool) -> bool:
 
 
 def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
-    done = pool.converged and pool.tidy
+    done = pool.done
     _run_clock(rollout, pool, done=done)
     blockers = [] if pool.frozen else pool.blockers
     if pool.stuck and not blockers:

@@ -20,6 +20,13 @@ def assign_slots(rollout: Rollout) -> None:
                 _start(rollout, pool)
 
 
+def release_slots(rollout: Rollout) -> None:
+    """At the end of a pass, when it is known that no group or mark is left to see to."""
+    for pool in rollout.pools:
+        if pool.slot and pool.done:
+            pool.slot = None
+
+
 def needs_slot(pool: Pool) -> bool:
     if pool.intent is None:
         return False
@@ -27,7 +34,7 @@ def needs_slot(pool: Pool) -> bool:
 
 
 def gives_slot_back(rollout: Rollout, pool: Pool) -> bool:
-    if pool.intent is None or pool.skipped or pool.converged:
+    if pool.intent is None or pool.skipped:
         return True
     # A canary must try each revision first, also one that arrives while the others are under way.
     return pool.intent.revision != pool.before.revision and bool(unmet_dependencies(rollout, pool))

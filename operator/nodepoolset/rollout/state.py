@@ -162,6 +162,10 @@ class Pool:
         return settled and by_zone(self.members) == Counter(self.sizes)
 
     @property
+    def done(self) -> bool:
+        return self.tidy and self.converged
+
+    @property
     def home(self) -> Group | None:
         """The group that grows. Without a slot, a pool stays on the revision that it runs."""
         if self.intent is None:
