@@ -68,9 +68,8 @@ class FaultyDriver(Driver):
             raise RetryAfter("too many requests", 3)
         if of_provider and faults.strikes(faults.refusal) and self.scene.is_untried(action):
             raise Failed("ProviderError", "internal error")
-        self.scene.referee.before(action)
-        super().carry_out(action)
-        self.scene.referee.after(action)
+        with self.scene.referee.judging(action):
+            super().carry_out(action)
         self._after_side_effect()
         if faults.strikes(faults.lost_reply):
             raise RetryAfter("the connection was reset")

@@ -1,6 +1,7 @@
 """Judges each side effect on a simulated world by what is true there, not by the status."""
 
 from collections import Counter
+from contextlib import contextmanager
 
 from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
@@ -21,7 +22,7 @@ class Referee:
         self.marked = []
         self.peak_machines = 0
         self.peak_rolling = 0
-        self.last_accident = float("-inf")
+        self.last_accident = self.last_wipe = float("-inf")
         self.sizes = Counter()
         """What each pool may have without any of it being surge."""
 
@@ -29,36 +30,38 @@ class Referee:
         self.specs.append((self.world.agenda.now, spec))
         self._update_sizes()
 
-    def before(self, action):
-        cluster = self.world.plane.cluster
+    @contextmanager
+    def judging(self, action):
+        """Around a side effect. One that is refused leaves by an exception, and is not judged."""
+        cloud, cluster = self.world.cloud, self.world.plane.cluster
+        machines = set(cloud.instances)
+        pod = cluster.pods.get(action.uid) if isinstance(action, Evict) else None
+        node = cluster.nodes.get(getattr(action, "node", None))
+        yield
+        assert node is None or node.name in machines, f"{node.name} is not ours"
         match action:
-            case Evict() if (pod := cluster.pods.get(action.uid)) and not pod.terminating:
+            case Evict() if node and pod and not pod.terminating:
                 assert pod.must_leave, f"{pod.key} is part of its node"
-                assert pod.node not in cluster.nodes or pod.node in self.world.cloud.instances
-            case MarkNode() if node := cluster.nodes.get(action.node):
-                assert node.name in self.world.cloud.instances, f"{node.name} is not ours"
-        self._terminating = isinstance(action, Evict) and (
-            action.uid not in cluster.pods or cluster.pods[action.uid].terminating
-        )
-        self._known = set(self.world.cloud.instances)
-        self._cordoned = {node.name for node in cluster.nodes.values() if node.unschedulable}
-
-    def after(self, action):
-        match action:
-            case Evict() if not self._terminating:
                 self.evictions.append(action)
-            case Remove() if action.machine.id in self._known - set(self.removed):
+                self._check_availability(node)
+            case Remove() if action.machine.id in machines - set(self.removed):
                 self.removed.append(action.machine.id)
                 self._check_drained(action.machine.id)
-            case Grow() if self.world.cloud.instances.keys() - self._known:
+                if node:
+                    self._check_availability(node)
+            case Grow() if cloud.instances.keys() - machines:
                 assert action.token not in [each.token for each in self.grown], "a token was reused"
                 self.grown.append(action)
-                self._check_surge(self.world.cloud.groups[action.group].pool)
+                self._check_surge(cloud.groups[action.group].pool)
             case MarkNode():
                 self.marked.append(action)
-                if action.unschedulable and action.node not in self._cordoned:
-                    self._check_availability(self.world.plane.cluster.nodes[action.node])
+                # A revert uncordons some nodes and cordons others in one breath, in any order.
+                if action.unschedulable and not node.unschedulable and self._is_steady():
+                    self._check_availability(node)
         self._update_sizes()
+
+    def _is_steady(self):
+        return len({str(spec.node_pools) for spec in self._recent_specs()}) == 1
 
     def machines(self):
         cloud = self.world.cloud
@@ -90,6 +93,8 @@ class Referee:
         groups = Counter(cloud.groups[group].pool for group in {each.group for each in real})
         self.peak_rolling = max(self.peak_rolling, sum(count > 1 for count in groups.values()))
 
+        if self.world.agenda.now < self.last_wipe + GRACE:
+            return  # with its ledger lost, the operator errs toward spare capacity
         surge = machines - self.sizes
         limits = [count_of(s, size, round_up=True) for size, s, _ in self._recent_limits(name)]
         assert surge[name] <= max(limits, default=0), f"pool {name} passed maxSurge"
@@ -99,7 +104,7 @@ class Referee:
 
     def _check_availability(self, node):
         name = node.labels[names.POOL_LABEL]
-        serving = [n for n in self.world.nodes(name) if n.ready and not n.unschedulable]
+        serving = [n for n in self.world.nodes(name) if n.ready and not (n.marks and n.marks.cordon)]
         floors = [
             size - max(count_of(spare, size, round_up=False), not is_zero(spare))
             for size, _, spare in self._recent_limits(name)

@@ -86,6 +86,7 @@ class Scene(World):
         self.put(self.resource.model_copy(update={"metadata": metadata}))
 
     def wipe_status(self):
+        self.referee.last_wipe = self.agenda.now
         self.put(self.resource.model_copy(update={"status": Status()}))
 
     def deploy(self, name, replicas=1, *, on=(), budget=None, **fields):

@@ -39,8 +39,10 @@ class Drain:
     blockers: list[Blocker] = field(default_factory=list)
     budgets: dict[str, Budget] = field(default_factory=dict)
     """The budgets that it has yet to spend."""
+    spent: set[str] = field(default_factory=set)
+    """The budgets of its pods that are ending."""
     shut: set[str] = field(default_factory=set)
-    """Those of them that have stayed shut, or always will."""
+    """Those that it has yet to spend and that have stayed shut."""
     homeless: list[Pod] = field(default_factory=list)
     """Unschedulable pods that keep one of its budgets shut."""
     pace: Pace = Pace.MOVING
@@ -65,7 +67,7 @@ class Drain:
     @property
     def claims(self) -> set[str]:
         """While it is blocked, a drain holds no claim on its other budgets."""
-        return set(self.budgets) if self.pace is Pace.MOVING else self.shut
+        return {*self.budgets, *self.spent} if self.pace is Pace.MOVING else self.shut
 
 
 def assess(rollout: Rollout, pool: Pool, member: Member, obstacles: Obstacles) -> Drain:
@@ -87,6 +89,7 @@ def _sort_pod(rollout: Rollout, drain: Drain, pod: Pod, obstacles: Obstacles) ->
         last and last.result is Result.DONE and not rollout.passed(last.repeat_at)
     ):
         drain.ending.append(pod)
+        drain.spent.update(budget.key for budget in rollout.cluster.budgets_of(pod))
         if pod.ends_by and rollout.passed(pod.ends_by + _KILL_TAKES):
             drain.blockers.append(_overdue(drain, pod))
     elif obstacle := obstacles.of_pod(pod, drain.member) or _pinned(drain, pod):

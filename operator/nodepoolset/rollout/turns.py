@@ -46,6 +46,8 @@ def _take_turn(
         _wait(
             drain, f"the drain of node {rival.node}, which has PodDisruptionBudget {budget} first"
         )
+    elif waiting and awaits_room(rollout, drain):
+        _wait(drain, f"a node for pod {drain.homeless[0].key}, before another is cordoned")
     elif waiting:
         _begin(rollout, drain)
 
@@ -54,6 +56,14 @@ def must_queue(drain: Drain, other: Drain) -> bool:
     """Without spare room, a node is not cordoned while it shares a budget with a running drain."""
     under_way = other.ticket.step is not Step.WAITING and not other.pool.frozen
     return under_way and not drain.member.backed and not other.claims.isdisjoint(drain.budgets)
+
+
+def awaits_room(rollout: Rollout, drain: Drain) -> bool:
+    """Pods that an earlier drain left with no node keep its budget shut, and a node is coming."""
+    if drain.member.backed or not drain.homeless:
+        return False
+    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
+    return any(ticket.step in steps for pool in rollout.pools for ticket in pool.tickets)
 
 
 def must_give_way(drain: Drain, starving: Drain) -> bool:

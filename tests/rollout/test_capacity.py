@@ -1,0 +1,167 @@
+"""Surge, quota, stock, and new nodes that are not sound."""
+
+import pytest
+
+from tests.support.manifests import pool, pool_set
+
+ZONES = ["zone-a", "zone-b", "zone-c"]
+
+
+def test_the_surge_budget_is_shared_and_never_idle(world):
+    world.create(pool_set(*"abcde", total_surge=2))
+    world.deploy("web", 10, budget={"max_unavailable": 2})
+    world.update(image="v2")
+    world.run(seconds=5)
+    assert "surge budget (maxTotalSurge), held by pools a, b" in world.pool("e").waiting_for
+    idle = 0
+    while len(world.referee.grown) < 9:
+        world.run(seconds=1)
+        idle += world.referee.machines().total() < 12
+    world.finish()
+    assert world.referee.peak_machines == 12
+    assert idle <= 2
+    assert "Stuck" not in world.seen
+
+
+def test_surge_is_not_spent_on_a_node_that_cannot_be_drained_while_others_can(world):
+    world.create(pool_set(pool("a", 1), "b", "c", total_surge=1))
+    world.deploy("solo", on=world.nodes("a"), budget={"min_available": 1})
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert world.phases() == {"a": "Stuck", "b": "Ready", "c": "Ready"}
+
+
+def test_lowering_the_budget_takes_effect_in_mid_rollout(world):
+    world.create(pool_set(pool("a", 12, surge=4), total_surge=4))
+    world.update(image="v2")
+    world.run(seconds=30)
+    world.manifest["spec"]["nodePoolUpdatePolicy"]["maxTotalSurge"] = 1
+    world.apply(world.manifest)
+    world.run_until(lambda: world.images("a")["v1"] == 8)
+    world.forget()
+    world.finish()
+    assert world.referee.peak_machines == 13
+
+
+def test_with_less_quota_than_surge_it_rolls_with_what_there_is(world):
+    world.create(pool_set(pool("a", 9, surge=5)))
+    world.cloud.quota = 12
+    world.update(image="v2")
+    assert world.finish() < 3 * (60 + 20) + 10
+    assert world.referee.peak_machines == 12
+    assert world.seen.isdisjoint({"Stuck", "QuotaExceeded"})
+
+
+def test_with_no_quota_it_is_stuck_and_never_falls_back_to_old_nodes_first(world):
+    world.create(pool_set(pool("a", 3, surge=5)))
+    world.deploy("web", 3)
+    world.cloud.quota = 3
+    world.update(image="v2")
+    world.run(minutes=20)
+    assert world.phases() == {"a": "Stuck"}
+    assert "the quota of 3 machines is used up" in world.blocker("a", "QuotaExceeded").message
+    assert (world.referee.evictions, world.cordoned()) == ([], set())
+
+    world.cloud.quota = 4
+    world.finish()
+
+
+def test_pools_that_share_one_spare_machine_are_never_stuck(world):
+    world.create(pool_set(*(pool(name, 4) for name in "abc"), deadline="3m"))
+    world.cloud.quota = 13
+    world.update(image="v2")
+    assert world.finish() < 12 * (60 + 20) * 1.1
+    assert world.seen.isdisjoint({"Stuck", "QuotaExceeded"})
+
+
+def test_a_full_reservation_rolls_old_node_first_within_its_budgets(world):
+    world.create(pool_set(pool("a", 4, surge=0, unavailable=2)))
+    world.cloud.quota = 4
+    web = world.deploy("web", 4, cpu=3, budget={"max_unavailable": 1})
+    world.update(image="v2")
+    world.finish()
+    assert (world.referee.peak_machines, len(world.referee.grown), world.healthy(web)) == (4, 4, 4)
+
+
+@pytest.mark.parametrize("unavailable", [0, 1])
+def test_a_stockout_in_one_zone_does_not_hold_up_the_others(world, unavailable):
+    world.create(pool_set(pool("a", 6, zones=ZONES, unavailable=unavailable), total_surge=1))
+    world.cloud.stockout_zones.add("zone-a")
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert (world.phases(), world.images("a")["v2"]) == ({"a": "Stuck"}, 4)
+    assert world.blocker("a", "Stockout").zone == "zone-a"
+    assert len(world.nodes("a")) >= 6 - unavailable
+
+    world.cloud.stockout_zones.clear()
+    world.finish()
+    assert world.zones("a") == dict.fromkeys(ZONES, 2)
+
+
+def test_a_new_node_that_fails_later_stops_further_removals(world):
+    world.create(pool_set(pool("a", 4, unavailable=1)))
+    world.deploy("web", 8, budget={"max_unavailable": 1}, start_time=20)
+    old = world.node_names()
+    world.update(image="v2")
+    world.run_until(lambda: world.events("NodeReady"))
+    new = min(world.node_names() - old)
+    world.set_ready(new, False)
+    world.run(seconds=1)
+    removed = list(world.referee.removed)
+    world.run(minutes=30)
+    assert (world.referee.removed, world.cordoned()) == (removed, set())
+    assert world.blocker("a", "NodeNotReady").node == new
+
+    world.set_ready(new, True)
+    world.finish()
+
+
+def test_a_node_counts_once_it_has_stayed_ready_for_min_ready_time(world):
+    world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "10m"}), deadline="3m"))
+    old = world.node_names()
+    world.update(image="v2")
+    world.run(minutes=8)
+    [new] = world.node_names() - old
+    assert world.pool("a").waiting_for == f"node {new} to stay ready for minReadyTime"
+    world.set_ready(new, False)
+    world.run(seconds=10)
+    world.set_ready(new, True)
+    world.run(minutes=9)
+    assert world.cordoned() == set()
+    world.finish(minutes=2)
+    assert "Stuck" not in world.seen
+
+
+@pytest.mark.parametrize(
+    ("gate", "words", "mend"),
+    [
+        (
+            {"conditionType": "NetworkReady"},
+            "NetworkReady is not True",
+            {"conditions": {"Ready": 0, "NetworkReady": 0}},
+        ),
+        (
+            {"allocatable": {"nvidia.com/gpu": "8"}},
+            "less than 8 nvidia.com/gpu",
+            {"allocatable": {"cpu": 4, "nvidia.com/gpu": 8}},
+        ),
+    ],
+)
+def test_a_node_counts_once_it_passes_its_gates(world, gate, words, mend):
+    world.create(pool_set(pool("a", 1)))
+    old = world.node_names()
+    world.update(image="v2", updateStrategy={"readinessGates": [gate]})
+    world.run(minutes=20)
+    assert words in world.blocker("a", "NodeNotReady").message
+    assert world.cordoned() == set()
+    world.plane.change_node(min(world.node_names() - old), **mend)
+    world.finish()
+
+
+def test_an_old_node_that_is_not_ready_does_not_block_its_own_replacement(world):
+    world.create(pool_set(pool("a", 3)))
+    ill = max(world.node_names())
+    world.set_ready(ill, False)
+    world.update(image="v2")
+    world.finish()
+    assert world.referee.removed[0] == ill

@@ -1,0 +1,80 @@
+"""Pausing, skipping, and replacing one node."""
+
+import pytest
+
+from tests.support.manifests import pool, pool_set
+
+
+def mid_drain(world):
+    world.create(pool_set("a", "b", at_once=1))
+    web = world.deploy(
+        "web", 8, on=world.nodes("a") * 4, start_time=30, budget={"max_unavailable": 1}
+    )
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.evictions)
+    return web
+
+
+@pytest.mark.parametrize("by_annotation", [True, False])
+def test_a_pause_stops_evictions_and_undoes_cordons(world, by_annotation):
+    web = mid_drain(world)
+    world.annotate(paused="true") if by_annotation else world.edit(paused=True)
+    world.run(seconds=1)
+    assert (world.cordoned(), world.marks_left()) == (set(), [])
+    world.run(minutes=60)
+    assert (world.status.phase, world.pool("a").waiting_for) == ("Paused", "a resume")
+    assert (len(world.referee.evictions), world.healthy(web)) == (1, 8)
+
+    world.annotate(paused="false") if by_annotation else world.edit(paused=False)
+    world.finish()
+    assert "Stuck" not in world.seen
+
+
+def test_after_a_skip_later_pools_roll(world):
+    mid_drain(world)
+    old = world.node_names("a")
+    world.annotate(paused="true")
+    world.run(minutes=1)
+    world.annotate(paused="false", skip="a, no-such-pool")
+    world.finish()
+    assert world.phases() == {"a": "Skipped", "b": "Ready"}
+    assert (world.node_names("a"), world.cordoned()) == (old, set())
+    assert "a" not in {each.node.split("-")[0] for each in world.referee.evictions[1:]}
+
+    world.annotate(skip="")
+    world.finish()
+
+
+def test_skipping_a_stuck_pool_frees_its_surge(world):
+    world.cloud.broken_images.add("broken")
+    world.create(pool_set("a", "b", at_once=1, total_surge=1))
+    world.update(image={"a": "broken", "b": "v2"})
+    world.run(minutes=20)
+    world.annotate(skip="a")
+    world.finish()
+    assert (world.images("a"), world.images("b")) == ({"v1": 2}, {"v2": 2})
+
+
+def test_a_set_created_paused_makes_nothing(world):
+    world.apply(pool_set("a", paused=True))
+    world.run(minutes=30)
+    assert (world.status.phase, world.cloud.groups) == ("Paused", {})
+
+
+def test_marked_nodes_are_replaced_under_the_same_policy(world):
+    world.create(pool_set(pool("a", 3), "b", at_once=1))
+    web = world.deploy("web", 5, budget={"max_unavailable": 1})
+    marked = {min(world.node_names("a")), max(world.node_names("a")), min(world.node_names("b"))}
+    for name in marked:
+        world.plane.change_node(name, replace=True)
+    world.finish()
+    assert (set(world.referee.removed), world.referee.peak_machines) == (marked, 6)
+    assert world.healthy(web) == 5
+
+
+def test_a_machine_that_the_provider_calls_drifted_is_replaced(world):
+    world.create(pool_set("a"))
+    drifted = min(world.node_names())
+    world.cloud.change(drifted, drifted=True)
+    world.finish()
+    assert world.referee.removed == [drifted]

@@ -1,0 +1,205 @@
+"""Drains that share budgets and room, and the order in which pods move."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from nodepoolset.api import names
+from nodepoolset.rollout.workload import PodKind, PodPhase, Requirement
+from nodepoolset.simulation.apps import App
+from tests.support.manifests import pool, pool_set
+from tests.support.scene import on_pool
+
+ONE_AT_A_TIME = {"max_unavailable": 1}
+
+
+def no_surge(name, replicas=1):
+    return pool(name, replicas, surge=0, unavailable=1)
+
+
+def lowest_health(world, app):
+    lowest = [world.healthy(app)]
+    world.plane.watchers.append(lambda *_: lowest.append(min(lowest.pop(), world.healthy(app))))
+    return lowest
+
+
+@pytest.mark.parametrize("lag", [0, 0.3, 2])
+def test_drains_that_share_budgets_take_turns(world, lag):
+    world.create(pool_set(*map(no_surge, "abc")))
+    apart = {"apart_by": [names.HOSTNAME_LABEL], "budget": ONE_AT_A_TIME}
+    apps = [world.deploy(f"app-{n}", 3, start_time=3 + n, **apart) for n in range(6)]
+    world.faults.pod_lag = world.faults.budget_lag = lag
+    world.update(image="v2")
+    world.run_until(world.cordoned)
+    world.run(seconds=1)
+    assert "which has PodDisruptionBudget default/app-0 first" in " ".join(
+        each.waiting_for for each in world.status.pools
+    )
+    world.run(seconds=60)
+    assert len(world.cordoned() | set(world.referee.removed)) == 1
+    world.finish()
+    assert [world.healthy(app) for app in apps] == [3] * 6
+    assert "Stuck" not in world.seen
+
+
+def test_a_younger_drain_gives_way_when_replacements_find_no_node(world):
+    world.create(pool_set(*map(no_surge, "ab")))
+    for name in "ab":
+        world.deploy(name, 2, on=world.nodes(name) * 2, cpu=1, budget=ONE_AT_A_TIME)
+    world.update(image="v2")
+    world.finish()
+    assert len(world.events("DrainGaveWay")) == 1
+    assert "Stuck" not in world.seen
+
+
+def test_drains_with_surge_behind_them_do_not_queue(world):
+    world.create(pool_set(pool("a", 3, surge=3)))
+    world.deploy("web", 6, budget={"max_unavailable": 3})
+    world.update(image="v2")
+    world.run_until(lambda: len(world.cordoned()) == 3)
+    world.finish()
+
+
+def test_a_blocked_drain_does_not_hold_up_others_that_share_a_budget(world):
+    world.create(pool_set(*map(no_surge, "abc")))
+    world.deploy("solo", on=world.nodes("a"), budget={"min_available": 1})
+    web = world.deploy("web", 3, apart_by=[names.HOSTNAME_LABEL], budget=ONE_AT_A_TIME)
+    world.update(image={"a": "v2"})
+    world.run(minutes=1)
+    world.update(image="v2")
+    world.run(minutes=20)
+    assert world.phases() == {"a": "Stuck", "b": "Ready", "c": "Ready"}
+    assert world.blocker("a", "PodDisruptionBudget").pdb == "default/solo"
+    assert world.healthy(web) >= 2
+
+    world.relax("solo")
+    world.finish()
+
+
+def test_a_budget_that_opens_only_on_a_cordon_is_cordoned_for(world):
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("primary", budget={"min_available": 1})
+    world.update(image="v2")
+    world.run_until(world.cordoned)
+    world.relax("primary")
+    world.finish()
+
+
+def test_each_pod_moves_once(world):
+    world.create(pool_set(pool("a", 5)))
+    first = world.nodes()[0]
+    world.deploy("web", 8, on=[first] * 8, cpu=0.4)
+    world.plane.change_node(first.name, unschedulable=True)  # has it drained first
+    world.update(image="v2")
+    world.finish()
+    assert world.referee.removed[0] == first.name
+    assert len(world.referee.evictions) == 8
+
+
+def test_pods_do_not_move_to_a_pool_that_waits_its_turn(world):
+    world.create(pool_set("a", "b", "c", at_once=1))
+    world.deploy("web", 8, on=world.nodes("a") * 4, cpu=0.4)
+    world.update(image="v2")
+    world.finish()
+    assert len(world.referee.evictions) == 8
+
+
+def test_an_eviction_follows_the_budget_at_once_and_never_exceeds_it(world):
+    world.create(pool_set(pool("a", 1)))
+    web = world.deploy("web", 8, start_time=30, budget={"max_unavailable": 2})
+    lowest = lowest_health(world, web)
+    world.faults.budget_lag = world.faults.pod_lag = 1
+    attempts = []
+    world.plane.admit_eviction = lambda pod: attempts.append(world.agenda.now)
+    world.update(image="v2")
+    world.finish()
+    assert (len(attempts), lowest) == (8, [6])
+    assert attempts[-1] - attempts[0] == pytest.approx(3 * (30 + 1), abs=1)
+
+
+def test_critical_pods_go_last(world):
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("dns", priority=2_000_000_000)
+    web = world.deploy("web", 2, budget=ONE_AT_A_TIME)
+    before = {pod.uid for pod in world.plane.pods_of(web)}
+    world.update(image="v2")
+    world.run_until(lambda: any(each.name.startswith("dns") for each in world.referee.evictions))
+    assert before.isdisjoint(world.plane.cluster.pods)
+
+
+def test_an_empty_node_goes_without_waiting_for_replacement_pods(world):
+    world.create(pool_set(pool("a", 1)))
+    web = world.deploy("web", start_time=500)
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.removed)
+    assert world.healthy(web) == 0
+
+
+def test_daemons_and_finished_pods_are_not_waited_for(world):
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("agent", kind=PodKind.DAEMON, budget={"min_available": 1})
+    job = world.plane.add_pod(
+        App(name="job", kind=PodKind.BARE, failure="x"), world.nodes()[0].name
+    )
+    world.plane.change_pod(job.uid, phase=PodPhase.FINISHED)
+    world.update(image="v2")
+    world.finish()
+    assert world.referee.evictions == []
+
+
+@pytest.mark.parametrize(
+    ("selector", "rule", "lowest"),
+    [
+        ((), {"min_available": 3}, 3),
+        (None, {"min_available": 4}, 0),
+        ((Requirement("app", "In", ("db", "web")),), {"min_available": "75%"}, 3),
+        ((Requirement("app", "NotIn", ("db",)),), {"max_unavailable": "30%"}, 2),
+        ((Requirement("app", "NotIn", ("web",)),), {"max_unavailable": 0}, 0),
+        ((Requirement("app", "Exists"),), {"max_unavailable": 1}, 3),
+        ((Requirement("tier", "DoesNotExist"),), {"max_unavailable": 1}, 3),
+    ],
+)
+def test_every_form_of_budget_is_known_before_asking(world, selector, rule, lowest):
+    world.create(pool_set(pool("a", 1)))
+    web = world.deploy("web", 4)
+    world.protect("any", selector, **rule)
+    world.protect("elsewhere", (), namespace="other", max_unavailable=0)
+    seen, attempts = lowest_health(world, web), []
+    world.plane.admit_eviction = attempts.append
+    world.update(image="v2")
+    world.finish()
+    assert (seen, len(attempts)) == ([lowest], 4)
+
+
+def test_a_highly_available_control_plane_always_has_two_replicas(world):
+    world.create(pool_set(pool("a", 3, zones=["zone-a", "zone-b", "zone-c"], surge=3)))
+    apart = {"apart_by": [names.HOSTNAME_LABEL, names.ZONE_LABEL], "placement": on_pool("a")}
+    apps = [world.deploy(name, 3, budget=ONE_AT_A_TIME, **apart) for name in ("etcd", "api")]
+    lowest = [lowest_health(world, app) for app in apps]
+    world.update(image="v2")
+    world.finish()
+    assert lowest == [[2], [2]]
+    assert Counter(each.name.split("-")[0] for each in world.referee.evictions) == {
+        "etcd": 3,
+        "api": 3,
+    }
+
+    world.deploy("single", budget={"min_available": 1}, **apart)
+    world.update(image="v3")
+    world.run(minutes=20)
+    assert world.images("a") == {"v3": 3, "v2": 1}
+    assert "can never allow" in world.blocker("a", "PodDisruptionBudget").message
+
+
+def test_only_our_cordons_are_undone(world):
+    world.create(pool_set(pool("a", 2, surge=2)))
+    web = world.deploy("web", 4, budget=ONE_AT_A_TIME)
+    theirs = world.nodes()[0]
+    world.plane.change_node(theirs.name, unschedulable=True)
+    world.plane.rules[0] = replace(world.plane.rules[0], max_unavailable=0)
+    world.update(image="v2")
+    world.run_until(lambda: len(world.marks_left()) == len(world.cordoned()) == 2)
+    world.update(image="v1")
+    world.finish()
+    assert (world.cordoned(), world.healthy(web)) == ({theirs.name}, 4)

@@ -1,0 +1,111 @@
+"""Crashes, a provider that lags and fails, lost status, and machines that die."""
+
+import random
+from itertools import count
+
+import pytest
+
+from tests.support.manifests import pool, pool_set
+from tests.support.scene import Scene
+
+
+def busy_world():
+    world = Scene()
+    world.create(pool_set("a", pool("b", surge=0, unavailable=1), total_surge=1))
+    world.deploy("web", 4, budget={"max_unavailable": 1})
+    return world
+
+
+def moments():
+    """A rollout for each side effect that it has, stopped right after that one."""
+    for number in count(1):
+        world = busy_world()
+        target = world.faults.side_effects + number
+        world.update(image="v2")
+        world.run(seconds=0.01)
+        if not world.agenda.run(1000, lambda w=world, t=target: w.faults.side_effects >= t):
+            assert number > 40
+            return
+        yield world
+
+
+def test_the_operator_may_die_after_any_side_effect():
+    for world in moments():
+        world.restart_operator()
+        world.finish()
+        assert (len(world.referee.grown), world.cordoned()) == (4, set())
+
+
+def test_status_may_be_wiped_after_any_side_effect():
+    for world in moments():
+        world.wipe_status()
+        world.finish()
+        assert world.cordoned() == set()
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "faults",
+    [{"lost_reply": 0.5}, {"provider_lag": 45}, {"provider_lag": 45, "crash": 0.2}, {"busy": 0.6}],
+    ids=str,
+)
+def test_a_provider_that_lags_or_fails_gets_each_request_once(faults, seed):
+    world = busy_world()
+    vars(world.faults).update(faults, dice=random.Random(seed))
+    world.update(image="v2")
+    world.finish()
+    assert len(world.referee.grown) == 4
+    assert world.seen.isdisjoint({"Stuck", "ProviderError"})
+
+
+def test_a_provider_that_keeps_refusing_is_quoted(world):
+    world.create(pool_set("a"))
+    world.faults.refusal = 1
+    world.update(image="v2")
+    world.run(minutes=20)
+    assert "internal error" in world.blocker("a", "ProviderError").message
+    world.faults.refusal = 0
+    world.finish(minutes=5)
+
+
+def test_a_provider_that_stays_busy_is_stuck_only_after_the_deadline(world):
+    world.create(pool_set("a"))
+    world.faults.busy = 1
+    world.update(image="v2")
+    world.run(minutes=14)
+    assert (world.pool("a").blockers, world.phases()) == ([], {"a": "Updating"})
+    world.run(minutes=2)
+    assert "too many requests" in world.blocker("a", "ProviderError").message
+
+
+@pytest.mark.parametrize("seconds", [0, 30, 61, 65, 75, 150])
+@pytest.mark.parametrize("victim", [0, -1], ids=["oldest", "newest"])
+@pytest.mark.parametrize("accident", ["kill_machine", "delete_node"])
+def test_a_pool_ends_at_its_size_when_a_machine_or_a_node_is_lost(accident, victim, seconds):
+    world = busy_world()
+    world.update(image="v2")
+    world.run(seconds=seconds)
+    born = [name for name in world.cloud.instances if name in world.node_names()]
+    getattr(world, accident)(born[victim])
+    world.finish()
+    assert world.healthy(world.plane.apps[0]) == 4
+
+
+def test_a_dead_machine_is_replaced_at_the_revision_that_a_waiting_pool_runs(world):
+    world.cloud.broken_images.add("broken")
+    world.create(pool_set("a", "b", at_once=1))
+    world.update(image="broken")
+    world.run(minutes=20)
+    world.kill_machine(min(world.node_names("b")))
+    world.run(minutes=5)
+    assert world.images("b") == {"v1": 2}
+
+
+def test_a_pod_that_the_cache_has_not_shown_keeps_its_machine(world):
+    world.create(pool_set(pool("a", 1)))
+    world.faults.pod_lag = 600
+    web = world.deploy("web")
+    world.update(image="v2")
+    world.run(minutes=8)
+    assert (world.referee.removed, world.healthy(web)) == ([], 1)
+    world.finish()
