@@ -4,7 +4,7 @@ ENV := .venv/installed
 # The live tests mostly wait, each worker on a sandbox of its own.
 WORKERS ?= 3
 
-.PHONY: help demo sandbox test lint format crds lock clean
+.PHONY: help demo sandbox test soak lint format crds lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -17,6 +17,9 @@ sandbox: $(ENV) ## Run a control plane, the fake cloud and the operator in .sand
 
 test: lint ## Lint, then run every test
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+
+soak: $(ENV) ## Run 10,000 random rollouts in virtual time
+	ROLLOUTS=10000 $(BIN)/pytest --numprocesses auto -k test_random_rollouts tests/rollout
 
 lint: $(ENV) ## Check style, types and import layers
 	$(BIN)/ruff format --check

@@ -1,35 +1,54 @@
-"""Whole rollouts at random. The referee judges each step, and this module the end."""
+"""Whole rollouts at random, and the proof that they can catch a broken planner."""
 
-from hypothesis import HealthCheck, given, seed, settings
+import os
+from collections import Counter
 
-from tests.support import one_by_one
-from tests.support.cases import MISHAP_LASTS, befall, cases, set_up
+import pytest
+from hypothesis import HealthCheck, Phase, given, seed, settings
 
-ORDERS = (list, reversed)
+from nodepoolset.rollout import planner, turns
+from tests.support.cases import cases
+from tests.support.trial import check
 
-
-def check(case):
-    world = set_up(case)
-    world.update(image="v2")
-    for delay, what, number in case.mishaps:
-        world.run(seconds=delay)
-        befall(world, what, number)
-    world.run(seconds=MISHAP_LASTS + 20 if case.mishaps else 1)
-    for _ in range(24):
-        if world.agenda.run(600, world.is_ready):
-            world.run(minutes=3)
-            if world.is_ready():
-                world.check_at_rest()
-                assert world.cordoned() == set()
-                return "finished"
-    assert world.status.phase == "Stuck", "neither finished nor Stuck"
-    assert not one_at_a_time_finishes(case, world), "one node at a time would have finished"
-    return "stuck"
+PER_SEED = 250
+SEEDS = range(int(os.environ.get("ROLLOUTS", PER_SEED)) // PER_SEED)
 
 
-def one_at_a_time_finishes(case, world):
-    for order in ORDERS:
-        fresh = set_up(case)
-        if not one_by_one.finishes(fresh, order):
-            return False
-    return True
+def roll_at_random(number, *phases):
+    endings = Counter()
+
+    @seed(number)
+    @settings(
+        max_examples=PER_SEED,
+        phases=[Phase.generate, *phases],
+        deadline=None,
+        database=None,
+        report_multiple_bugs=False,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    @given(cases())
+    def roll(case):
+        endings[check(case)] += 1
+
+    roll()
+    return endings
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("number", SEEDS)
+def test_random_rollouts_are_safe_and_finish(number, record_property):
+    endings = roll_at_random(number, Phase.shrink)
+    record_property("endings", dict(endings))
+    assert endings["finished"] > PER_SEED / 2
+
+
+def test_they_catch_a_planner_that_never_gives_way(monkeypatch):
+    monkeypatch.setattr(turns, "must_give_way", lambda drain, starving: False)
+    with pytest.raises(AssertionError, match="one node at a time would have finished"):
+        roll_at_random(0)
+
+
+def test_they_catch_an_operator_that_acts_before_it_stores_the_ticket(monkeypatch):
+    monkeypatch.setattr(planner, "must_store_first", lambda before, after: False)
+    with pytest.raises(AssertionError, match=r"passed maxSurge|maxTotalSurge was passed"):
+        roll_at_random(0)

@@ -52,15 +52,17 @@ def cases(draw):
             fields["dependsOn"] = [pools[0]["name"]]
         strategy = {"minReadyTime": one_of("0s", "0s", "20s")}
         replicas = one_of(1, 1, 2, 3, 4)
-        pools.append(pool(name, replicas, surge=surge, unavailable=unavailable, strategy=strategy, **fields))
+        pools.append(
+            pool(name, replicas, surge=surge, unavailable=unavailable, strategy=strategy, **fields)
+        )
     apps = [
         {
-            "replicas": one_of(2, 1, 3, 4),
-            "cpu": one_of(1, 0.1, 0.5, 2),
+            "replicas": one_of(2, 2, 3, 3, 4, 1),
+            "cpu": one_of(1, 1, 0.1, 0.5, 0.5, 2),
             "budget": one_of(*RULES),
             "start_time": one_of(5, 1, 40, 100),
             "stop_time": one_of(2, 0, 25),
-            "apart_by": one_of((), (), [names.HOSTNAME_LABEL], [names.ZONE_LABEL]),
+            "apart_by": one_of(*[()] * 5, [names.HOSTNAME_LABEL], [names.ZONE_LABEL]),
             "priority": one_of(0, 0, 0, 2_000_000_000),
             "placement": one_of(
                 *[Placement()] * 4,
@@ -77,9 +79,11 @@ def cases(draw):
     faults |= {name: one_of(0, 0, 0.05, 0.2) for name in chances}
     mishap = st.tuples(st.integers(0, 200), st.sampled_from(MISHAPS), st.integers(0, 11))
     return Case(
-        manifest=pool_set(*pools, at_once=one_of(0, 0, 1, 2), total_surge=one_of(None, 1, 2)),
+        manifest=pool_set(
+            *pools, at_once=one_of(0, 0, 1, 2), total_surge=one_of(None, 1, 2), deadline="5m"
+        ),
         apps=apps,
-        spare_quota=one_of(None, None, 1, 2, 0),
+        spare_quota=one_of(*[None, None, 1, 2] * 4, 0),
         boot_time=one_of(60, 5),
         faults=faults,
         mishaps=draw(st.lists(mishap, max_size=3)),

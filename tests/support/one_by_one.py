@@ -47,6 +47,8 @@ def _drain(world, node):
             return True
         for pod in pods:
             with suppress(RetryAfter):
-                world.plane.evict(Evict(namespace=pod.namespace, name=pod.name, uid=pod.uid, node=node))
+                world.plane.evict(
+                    Evict(namespace=pod.namespace, name=pod.name, uid=pod.uid, node=node)
+                )
         world.run(seconds=5)
     return False

@@ -104,7 +104,9 @@ class Referee:
 
     def _check_availability(self, node):
         name = node.labels[names.POOL_LABEL]
-        serving = [n for n in self.world.nodes(name) if n.ready and not (n.marks and n.marks.cordon)]
+        serving = [
+            n for n in self.world.nodes(name) if n.ready and not (n.marks and n.marks.cordon)
+        ]
         floors = [
             size - max(count_of(spare, size, round_up=False), not is_zero(spare))
             for size, _, spare in self._recent_limits(name)

@@ -22,10 +22,9 @@ def machines_held(rollout: Rollout) -> int:
 
 def back_off(rollout: Rollout, pool: Pool, zone: str, problem: Problem) -> None:
     last = pool.backoffs.get(zone)
-    if last and last.reason != problem.reason:
-        last = None
+    same = last is not None and last.reason == problem.reason
     # Machines that were asked for together fail together, and count as one refusal.
-    if last is None or rollout.now >= last.until:
+    if last is None or not same or rollout.now >= last.until:
         attempts = last.attempts + 1 if last else 1
         wait = min(_FIRST_WAIT * 2 ** min(attempts - 1, 16), _LONGEST_WAIT)
         pool.backoffs[zone] = Backoff(
@@ -34,7 +33,7 @@ def back_off(rollout: Rollout, pool: Pool, zone: str, problem: Problem) -> None:
             message=quoted(problem.message),
             attempts=attempts,
             until=round(rollout.now + wait, 3),
-            ceiling=last.ceiling if last else None,
+            ceiling=last.ceiling if last and same else None,
         )
     if problem.reason == Reason.QUOTA_EXCEEDED:
         pool.out_of_quota = True

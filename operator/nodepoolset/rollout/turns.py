@@ -46,7 +46,7 @@ def _take_turn(
         _wait(
             drain, f"the drain of node {rival.node}, which has PodDisruptionBudget {budget} first"
         )
-    elif waiting and awaits_room(rollout, drain):
+    elif waiting and awaits_room(rollout, drain, drains):
         _wait(drain, f"a node for pod {drain.homeless[0].key}, before another is cordoned")
     elif waiting:
         _begin(rollout, drain)
@@ -58,12 +58,15 @@ def must_queue(drain: Drain, other: Drain) -> bool:
     return under_way and not drain.member.backed and not other.claims.isdisjoint(drain.budgets)
 
 
-def awaits_room(rollout: Rollout, drain: Drain) -> bool:
+def awaits_room(rollout: Rollout, drain: Drain, drains: list[Drain]) -> bool:
     """Pods that an earlier drain left with no node keep its budget shut, and a node is coming."""
     if drain.member.backed or not drain.homeless:
         return False
     steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
-    return any(ticket.step in steps for pool in rollout.pools for ticket in pool.tickets)
+    return any(ticket.step in steps for pool in rollout.pools for ticket in pool.tickets) or any(
+        other.ticket.step is Step.DRAINING and not other.pods_left and not other.returned
+        for other in drains
+    )
 
 
 def must_give_way(drain: Drain, starving: Drain) -> bool:

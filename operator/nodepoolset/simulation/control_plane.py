@@ -39,7 +39,11 @@ class ControlPlane:
         self._put(replace(node, version=str(next(self._serial))))
 
     def change_node(self, name: str, **changes: Any) -> None:
-        self.add_node(replace(self.cluster.nodes[name], **changes))
+        before = self.cluster.nodes[name]
+        self.add_node(replace(before, **changes))
+        if not before.ready:
+            for pod in self.cluster.pods_on(name):
+                self._stop_if_able(pod)
 
     def delete_node(self, name: str) -> None:
         self._drop(self.cluster.nodes[name])
@@ -102,9 +106,12 @@ class ControlPlane:
             raise RetryAfter("the eviction would break a budget")
         app = self.owners[pod.uid]
         self.change_pod(pod.uid, ends_by=self._agenda.now + app.grace_period)
-        node = self.cluster.nodes.get(pod.node or "")
-        if node and node.ready and app.stop_time < NEVER:
-            self._agenda.after(app.stop_time, partial(self.delete_pod, pod.uid))
+        self._stop_if_able(self.cluster.pods[pod.uid])
+
+    def _stop_if_able(self, pod: Pod) -> None:
+        node, takes = self.cluster.nodes.get(pod.node or ""), self.owners[pod.uid].stop_time
+        if pod.terminating and node and node.ready and takes < NEVER:
+            self._agenda.after(takes, partial(self.delete_pod, pod.uid))
 
     def react(self) -> None:
         """Has the controllers look again, after a change to `apps` or `rules`."""
