@@ -1,7 +1,6 @@
 """A set's life on a real control plane: rest, changes in place, reverts and deletion."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -17,10 +16,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 
 def status_writes(site):
-    """Counted by the API server, which also sees writes that change nothing."""
-    metrics = site.sandbox.kubectl("get", "--raw=/metrics").stdout
-    pattern = r'^apiserver_request_total\{.*resource="nodepoolsets".*subresource="status".*\} (\d+)'
-    return sum(map(int, re.findall(pattern, metrics, re.MULTILINE)))
+    return site.requests('resource="nodepoolsets"', 'subresource="status"')
 
 
 def test_a_restart_and_the_same_spec_write_nothing(site):

@@ -30,10 +30,12 @@ class Site:
         self.do(self.api.create(path(CORE, "namespaces"), {"metadata": {"name": name}}))
         self.cloud()
 
-    def start_operator(self, *arguments):
+    def start_operator(self, *arguments, kubeconfig=None, wait=True):
         self._operator = f"operator-{self.name}"
-        self.sandbox.start_service(self._operator, "run", "-n", self.name, *arguments)
-        self.sandbox.wait_for_service(self._operator)
+        command = ["run", "-n", self.name, *arguments]
+        self.sandbox.start_service(self._operator, *command, kubeconfig=kubeconfig)
+        if wait:
+            self.sandbox.wait_for_service(self._operator)
 
     def stop_operator(self, how=signal.SIGTERM):
         name, self._operator = self._operator, None
@@ -107,6 +109,16 @@ class Site:
         self.wait_until(lambda: len(self.pods(name)) == replicas and self.healthy(name) == ready)
         self.start_watching()
 
+    def run_pod(self, name, node, annotations=None):
+        """A pod with no controller. Returns its path."""
+        metadata = {"name": name, "labels": {"app": name}, "annotations": annotations}
+        spec = {"nodeName": node, "containers": [{"name": "app", "image": "app"}]}
+        spec["automountServiceAccountToken"] = False
+        pods = path(CORE, "pods", namespace=self.name)
+        self.do(self.api.create(pods, {"metadata": metadata, "spec": spec}))
+        self.wait_until(lambda: self.healthy(name))
+        return f"{pods}/{name}"
+
     def protect(self, name, selector, **rule):
         body = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget"}
         body |= {"metadata": {"name": name}, "spec": {"selector": selector, **rule}}
@@ -133,13 +145,12 @@ class Site:
         assert result, json.dumps(self.status, indent=1)
         return result
 
+    def is_at(self, phase):
+        status = self.status
+        return (status.get("observedGeneration"), status.get("phase")) == (self.generation, phase)
+
     def wait_for_phase(self, phase):
-        self.wait_until(
-            lambda: (
-                self.status.get("observedGeneration") == self.generation
-                and self.status.get("phase") == phase
-            )
-        )
+        self.wait_until(lambda: self.is_at(phase))
 
     def wait_for_blocker(self, reason, saying=""):
         def found():
@@ -184,6 +195,12 @@ class Site:
         return [
             key for _, kind, key, item in events if kind in kinds and item and self._is_ours(item)
         ]
+
+    def requests(self, *labels):
+        """Counted by the API server, which also sees those that change nothing."""
+        lines = self.sandbox.kubectl("get", "--raw=/metrics").stdout.splitlines()
+        counts = (line for line in lines if line.startswith("apiserver_request_total"))
+        return sum(int(line.split()[-1]) for line in counts if all(x in line for x in labels))
 
     def _latest_version(self):
         return int(self.do(self.api.get(CLOUDS, limit=1))["metadata"]["resourceVersion"])

@@ -15,6 +15,10 @@ def label(item, key):
     return item["metadata"].get("labels", {}).get(key)
 
 
+def node_of(pod):
+    return pod and pod["spec"].get("nodeName")
+
+
 class Witness:
     def __init__(self, history, since, is_ours):
         self.peak_nodes = 0
@@ -30,6 +34,8 @@ class Witness:
         self.undrained = []
         """The pods that still ran on a node when it was deleted."""
         self.machines_made = 0
+        self.bound = Counter()
+        """How many pods came to each node."""
         state = defaultdict(dict)
         for version, kind, key, item in sorted(history, key=lambda event: event[0]):
             before = state[kind].pop(key, None)
@@ -40,6 +46,8 @@ class Witness:
                 self._measure(state)
 
     def _event(self, state, kind, key, before, after):
+        if kind == "pods" and (node := node_of(after)) and not node_of(before):
+            self.bound[node] += 1
         if kind == "machines" and not before:
             self.machines_made += 1
         elif kind == "pods" and before and "deletionTimestamp" not in before["metadata"]:
@@ -53,7 +61,7 @@ class Witness:
             self.undrained += [
                 name
                 for name, pod in state["pods"].items()
-                if pod["spec"].get("nodeName") == key
+                if node_of(pod) == key
                 and pod["status"]["phase"] not in ("Succeeded", "Failed")
                 and label(pod, "daemon") is None
             ]

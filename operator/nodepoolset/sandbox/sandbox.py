@@ -56,10 +56,12 @@ class Sandbox:
             self.processes.check()
             time.sleep(0.5)
 
-    def start_service(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
-        """Runs one of our own commands against the sandbox."""
-        kubeconfig = f"--kubeconfig={self._plane.kubeconfig}"
-        command = [sys.executable, "-P", "-m", "nodepoolset", *arguments, kubeconfig]
+    def start_service(
+        self, name: str, *arguments: str, kubeconfig: Path | None = None
+    ) -> subprocess.Popen[bytes]:
+        """Runs one of our own commands against the sandbox, by default as its admin."""
+        flag = f"--kubeconfig={kubeconfig or self._plane.kubeconfig}"
+        command = [sys.executable, "-P", "-m", "nodepoolset", *arguments, flag]
         self.processes.log_of(name).unlink(missing_ok=True)
         return self.processes.start(name, command)
 
