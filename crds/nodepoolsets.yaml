@@ -474,7 +474,8 @@ spec:
                         x-kubernetes-validations: &id005
                         - message: set either conditionType or allocatable in each gate
                           rule: self.all(gate, has(gate.conditionType) != has(gate.allocatable))
-                        description: What a new node must show, besides Ready, before it counts.
+                        description: What a node must show, besides Ready, to count. Outdated nodes are
+                          exempt.
                     type: object
                 type: object
               nodePools:
@@ -647,7 +648,8 @@ spec:
                           maxItems: 8
                           type: array
                           x-kubernetes-validations: *id005
-                          description: What a new node must show, besides Ready, before it counts.
+                          description: What a node must show, besides Ready, to count. Outdated nodes
+                            are exempt.
                       type: object
                   required:
                   - name

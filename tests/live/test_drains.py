@@ -146,6 +146,7 @@ def test_a_pod_that_comes_back_is_evicted_once(site):
     seen = site.witness()
     assert seen.evicted[0]["metadata"]["uid"] == first["metadata"]["uid"]
     assert seen.bound[old] == 1
+    assert "PodsLeftOnNode" in [line.get("reason") for line in site.log()]
 
 
 def test_pods_that_come_back_hold_the_machine_for_their_budget(site):

@@ -162,3 +162,12 @@ def test_each_example_applies(site, example):
         if document["kind"] == names.KIND:
             site.apply(document)
             site.finish()
+
+
+def test_a_pool_s_policy_is_recorded_even_from_an_invalid_spec(site):
+    site.create(pool_set(pool("a", 1), pool("kept", 1), deletionPolicy="Delete"))
+    site.update(deletionPolicy={"kept": "Orphan"}, config={"a": {"typo": 1}})
+    site.wait_for_phase("Stuck")
+    site.apply(pool_set(pool("a", 1), deletionPolicy="Delete"))
+    site.finish()
+    assert (site.phases()["kept"], len(site.nodes("kept"))) == ("Orphaned", 1)

@@ -165,3 +165,26 @@ def test_an_old_node_that_is_not_ready_does_not_block_its_own_replacement(world)
     world.update(image="v2")
     world.finish()
     assert world.referee.removed[0] == ill
+
+
+def test_a_new_node_that_an_admin_cordons_replaces_nothing(world):
+    world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "30s"})))
+    app, old = world.deploy("web", 2), world.node_names()
+    world.update(image="v2")
+    world.run_until(lambda: world.node_names() - old)
+    [new] = world.node_names() - old
+    world.plane.change_node(new, unschedulable=True)
+    world.run(minutes=20)
+    assert (world.healthy(app), world.referee.evictions) == (2, [])
+    assert "cordoned by someone else" in world.blocker("a", "NodeNotReady").message
+
+    world.plane.change_node(new, unschedulable=False)
+    world.finish()
+
+
+def test_a_scale_up_past_the_quota_is_told_to_lower_replicas(world):
+    world.create(pool_set("a"))
+    world.cloud.quota = 3
+    world.update(replicas=5)
+    world.run(minutes=20)
+    assert "lower replicas" in world.blocker("a", "QuotaExceeded").message

@@ -78,3 +78,31 @@ def test_a_machine_that_the_provider_calls_drifted_is_replaced(world):
     world.cloud.change(drifted, drifted=True)
     world.finish()
     assert world.referee.removed == [drifted]
+
+
+def test_a_skip_that_names_no_pool_is_pointed_out(world):
+    world.create(pool_set("a"))
+    world.annotate(skip="aa")
+    world.run(minutes=5)
+    assert "The set has no pool aa" in world.status.conditions[0].message
+    assert world.events("UnknownPool") == [("UnknownPool", None)]
+
+
+def test_a_skipped_pool_holds_up_its_deletion_and_says_so(world):
+    world.create(pool_set("a", "b", deletionPolicy="Delete"))
+    world.annotate(skip="a")
+    world.delete()
+    world.run(minutes=30)
+    assert (world.referee.machines(), world.status.phase) == ({"a": 2}, "Deleting")
+    assert "nodepoolset.dev/skip" in world.pool("a").waiting_for
+
+
+def test_pausing_a_stuck_pool_is_not_called_a_recovery(world):
+    world.cloud.broken_images.add("broken")
+    world.create(pool_set("a"))
+    world.update(image="broken")
+    world.run(minutes=20)
+    for paused in ("true", "false"):
+        world.annotate(paused=paused)
+        world.run(minutes=1)
+    assert world.events("PoolResumed", "Paused", "Resumed") == [("Paused", None), ("Resumed", None)]

@@ -198,3 +198,13 @@ def test_nodes_of_others_are_never_touched(world):
     world.delete()
     world.run_until(lambda: world.resource is None)
     assert [(node.name, node.version) for node in world.nodes()] == [("foreign", foreign.version)]
+
+
+@pytest.mark.parametrize("effect", ["NoSchedule", "NoExecute"])
+def test_old_nodes_keep_a_taint_that_a_no_execute_one_supersedes(world, effect):
+    world.create(pool_set(pool("a", taints=[{"key": "team", "value": "x", "effect": effect}])))
+    stranger = world.deploy("stranger", 2)
+    world.update(taints=[{"key": "team", "value": "y", "effect": "NoExecute"}])
+    world.finish()
+    assert [pod.node for pod in world.plane.pods_of(stranger)] == [None, None]
+    assert {node.taints for node in world.nodes()} == {frozenset({("team", "y", "NoExecute")})}

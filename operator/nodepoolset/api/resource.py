@@ -34,6 +34,11 @@ class Stored(Model):
     def deleting(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
+    @property
+    def skipped(self) -> frozenset[str]:
+        listed = self.metadata.annotations.get(names.SKIP_ANNOTATION, "")
+        return frozenset(listed.replace(",", " ").split())
+
 
 class NodePoolSet(Stored):
     """Node pools that are created and updated together: one at a time, N at a time or all at
@@ -45,11 +50,6 @@ class NodePoolSet(Stored):
     def paused(self) -> bool:
         annotation = self.metadata.annotations.get(names.PAUSED_ANNOTATION, "")
         return self.spec.paused or annotation.strip().lower() == "true"
-
-    @property
-    def skipped(self) -> frozenset[str]:
-        listed = self.metadata.annotations.get(names.SKIP_ANNOTATION, "")
-        return frozenset(listed.replace(",", " ").split())
 
 
 def definition() -> dict[str, Any]:

@@ -51,7 +51,7 @@ class UpdateStrategy(Input):
     readiness_gates: (
         Annotated[list[ReadinessGate], Field(max_length=8), ONE_KIND_OF_GATE] | None
     ) = None
-    """What a new node must show, besides Ready, before it counts."""
+    """What a node must show, besides Ready, to count. Outdated nodes are exempt."""
 
     def over(self, defaults: "UpdateStrategy") -> "UpdateStrategy":
         """This strategy, with each field that it leaves out taken from `defaults`."""

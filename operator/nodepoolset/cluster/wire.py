@@ -70,6 +70,7 @@ def node_of(item: Json) -> Node:
         uid=meta["uid"],
         version=meta["resourceVersion"],
         provider_id=spec.get("providerID", ""),
+        created=moment(meta["creationTimestamp"]),
         labels=_shared(meta.get("labels", {})),
         taints=frozenset(map(taint_of, spec.get("taints", ()))),
         unschedulable=spec.get("unschedulable", False),

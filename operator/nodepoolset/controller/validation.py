@@ -40,9 +40,10 @@ def outline_of(body: Json) -> Outline:
     with suppress(ValidationError):
         policy = UpdatePolicy.model_validate(spec.get("nodePoolUpdatePolicy", {}))
     default = spec.get("deletionPolicy")
-    policies = [pool.get("deletionPolicy", default) for pool in spec["nodePools"]]
+    own = {pool["name"]: pool.get("deletionPolicy") for pool in spec["nodePools"]}
+    policies = [each or default for each in own.values()]
     return Outline(
-        pools=[pool["name"] for pool in spec["nodePools"]],
+        pools={name: DeletionPolicy(each) if each else None for name, each in own.items()},
         deadline=seconds(policy.progress_deadline),
         deletes=DeletionPolicy.DELETE in (policies or [default]),
     )

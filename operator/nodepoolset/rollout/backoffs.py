@@ -75,6 +75,8 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
             pool.excuses.append("quota that this rollout's other surge machines hold")
         return
     mend = _MENDS.get(backoff.reason, "Mend the cause that this names")
+    if backoff.reason == Reason.QUOTA_EXCEEDED and pool.footprint < pool.replicas:
+        mend = "Raise the quota, or lower replicas"
     pool.blockers.append(
         Blocker(
             reason=backoff.reason,

@@ -15,7 +15,9 @@ _SLOW_AFTER = 5.0
 
 def report_shut_budget(rollout: Rollout, drain: Drain, pod: Pod, budget: Budget) -> None:
     unready = rollout.cluster.unready_under(budget)
-    message = f"waits for PodDisruptionBudget {budget.key}, {_why_shut(budget, unready)}"
+    message = (
+        f"waits for PodDisruptionBudget {budget.key}, {_why_shut(drain.pool, budget, unready)}"
+    )
     blocker = about(pod, Reason.POD_DISRUPTION_BUDGET, message, budget)
     if any(each.trouble or rollout.passed(each.changed + _SLOW_AFTER) for each in unready):
         drain.pool.blockers.append(blocker)
@@ -25,14 +27,18 @@ def report_shut_budget(rollout: Rollout, drain: Drain, pod: Pod, budget: Budget)
         )
 
 
-def _why_shut(budget: Budget, unready: list[Pod]) -> str:
+def _why_shut(pool: Pool, budget: Budget, unready: list[Pod]) -> str:
     if not budget.current:
         return "whose status is out of date. If that lasts, look at the kube-controller-manager"
     shut = f"which has {budget.healthy} healthy of the {budget.desired} it needs and none to spare"
     if homeless := [pod for pod in unready if pod.unschedulable]:
         said = homeless[0].trouble
         mend = "Make room for it: add nodes, or raise maxSurge"
-        if "topology spread" in said:
+        if pool.intent is None:
+            mend = "Move or delete the workload, relax the budget, or set deletionPolicy: Orphan"
+        elif not pool.rolling:
+            mend = "Make room for it: add nodes, or shrink the pool less"
+        elif "topology spread" in said:
             mend = (
                 "A cordoned node still counts as a domain of a topology spread: raise maxSurge, "
                 "or set nodeTaintsPolicy: Honor on the constraint"
@@ -65,6 +71,15 @@ def report_ending(drain: Drain) -> None:
 
 
 def report_unsound_nodes(rollout: Rollout) -> None:
+    for pool in rollout.pools:
+        for node in pool.shunned if pool.rolling else ():
+            message = (
+                f"New node {node.name} was cordoned by someone else, so no more old nodes go. "
+                f'Uncordon it, or annotate it {names.REPLACE_ANNOTATION}: "true"'
+            )
+            pool.blockers.append(
+                Blocker(reason=Reason.NODE_NOT_READY, message=message, node=node.name)
+            )
     for pool, member in rollout.members():
         if member.sound or not pool.intent:
             continue
@@ -84,6 +99,8 @@ def _report_unsound(pool: Pool, member: Member) -> None:
     new = member.step in (Step.GROWING, Step.BOOTING)
     if new:
         mend = "Look at its image, version and bootstrap; a mended template replaces it"
+    elif member.node and "gate" in (member.flaw or ""):
+        mend = f'Mend it or the gate, or annotate it {names.REPLACE_ANNOTATION}: "true"'
     elif member.node:
         mend = f'Repair it, or annotate it {names.REPLACE_ANNOTATION}: "true"'
     else:

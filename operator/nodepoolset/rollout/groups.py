@@ -4,7 +4,7 @@ from itertools import count
 
 from nodepoolset.rollout.actions import DeleteGroup, EnsureGroup
 from nodepoolset.rollout.intent import PoolIntent
-from nodepoolset.rollout.marks import group_labels
+from nodepoolset.rollout.marks import group_labels, stand_ins
 from nodepoolset.rollout.provider import Group, GroupSpec
 from nodepoolset.rollout.revision import group_name
 from nodepoolset.rollout.state import Pool, Rollout
@@ -62,6 +62,7 @@ def _updated_group(rollout: Rollout, pool: Pool, intent: PoolIntent, group: Grou
     labels = group_labels(rollout, intent, group.revision)
     # A provider may put a group's taints on its running nodes, so NoExecute is never added.
     taints = {t for t in intent.taints if t.effect != NO_EXECUTE or t in group.taints}
+    taints |= stand_ins(intent, group.taints, taints)
     # What a node was born with is recorded as ours from its group, so nothing leaves the group
     # while one of its nodes has no record yet.
     unrecorded = any(ticket.group == group.name for ticket in pool.requested) or any(

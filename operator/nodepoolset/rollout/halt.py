@@ -1,6 +1,6 @@
 """The plan when there is no snapshot to plan from: say why, touch nothing, keep the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nodepoolset.api.resource import Stored
@@ -16,7 +16,8 @@ from nodepoolset.rollout.state import Note
 class Outline:
     """What can be known of a spec even when it is invalid."""
 
-    pools: Sequence[str]
+    pools: Mapping[str, DeletionPolicy | None]
+    """Each with its own deletionPolicy."""
     deadline: float
     deletes: bool
     """Whether the spec asks for any machine to be deleted with the set."""
@@ -34,10 +35,11 @@ def halted(resource: Stored, outline: Outline, problem: Problem, now: float) -> 
     )
     stuck = now >= stuck_at
 
-    pools = [
-        _blocked(before.get(name) or PoolStatus(name=name), blockers, stuck=stuck)
-        for name in dict.fromkeys([*outline.pools, *before])
-    ]
+    listed = {
+        name: _with_policy(before.get(name), name, own) for name, own in outline.pools.items()
+    }
+    dropped = [pool for name, pool in before.items() if name not in listed]
+    pools = [_blocked(pool, blockers, stuck=stuck) for pool in (*listed.values(), *dropped)]
     status = set_status(resource, pools, now, paused=False)
     holds = {"Ready": False, "Reconciling": not stuck, "Stalled": stuck}
     status = status.model_copy(
@@ -59,6 +61,14 @@ def halted(resource: Stored, outline: Outline, problem: Problem, now: float) -> 
         wake_at=min((at for at in (stuck_at, release_at) if at and at > now), default=None),
         finished=release_at is not None and now >= release_at,
     )
+
+
+def _with_policy(pool: PoolStatus | None, name: str, own: DeletionPolicy | None) -> PoolStatus:
+    """The next edit may drop the pool, and then only the ledger knows its policy."""
+    if pool is None or pool.ledger is None:
+        return pool or PoolStatus(name=name)
+    ledger = pool.ledger.model_copy(update={"deletion_policy": own})
+    return pool.model_copy(update={"ledger": ledger})
 
 
 def _blocked(pool: PoolStatus, blockers: list[Blocker], *, stuck: bool) -> PoolStatus:

@@ -25,6 +25,13 @@ def group_labels(rollout: Rollout, intent: PoolIntent, revision: str) -> dict[st
     }
 
 
+def stand_ins(intent: PoolIntent, has: frozenset[Taint], wanted: set[Taint]) -> set[Taint]:
+    """A taint that gave way to a NoExecute one stays wherever that cannot be put."""
+    keys = {taint.key for taint in intent.evicting_taints - has}
+    slots = {taint.slot for taint in wanted}
+    return {taint for taint in has if taint.key in keys and taint.slot not in slots}
+
+
 def mark_nodes(rollout: Rollout) -> bool:
     """Returns whether pods evicted now would find every node marked as it should be."""
     rolling = [pool for pool in rollout.pools if pool.rolling]
@@ -72,6 +79,7 @@ def _change(
         taints = {taint for taint in intent.taints if taint.effect != NO_EXECUTE}
         # NoExecute comes only with birth, and goes once the group has given it up.
         taints |= {t for t in node.taints & group.taints if t.effect == NO_EXECUTE}
+        taints |= stand_ins(intent, node.taints, taints)
     else:
         labels = {k: v for k, v in node.labels.items() if k in ours.labels and k != _EXCLUDE}
         taints = {t for t in node.taints if t.slot in ours.taints and t != OUTDATED}

@@ -101,7 +101,7 @@ def _is_finished(rollout: Rollout) -> bool:
     if deleted is None:
         return False
     for pool in rollout.pools:
-        if pool.mode is Mode.DELETING and not pool.skipped:
+        if pool.mode is Mode.DELETING:
             if pool.groups or pool.tickets or awaits_group(rollout, pool):
                 return False
         else:

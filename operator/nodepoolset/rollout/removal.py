@@ -25,6 +25,10 @@ def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) 
         if drain.ticket.step is Step.DRAINING and may_remove(rollout, drain, allowance):
             drain.member.ticket = amended(drain.ticket, step=Step.REMOVING)
             rollout.progressed(drain.pool)
+            if drain.returned:
+                pods = named("pod", [pod.key for pod in drain.returned])
+                message = f"removing node {drain.node} under {pods}, which came after its cordon"
+                rollout.note(drain.pool, "PodsLeftOnNode", message, warning=True)
         if drain.ticket.step is Step.REMOVING:
             _remove(rollout, drain)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nodepoolset.api import names
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.status import (
     Blocker,
@@ -18,8 +19,8 @@ from nodepoolset.api.status import (
 )
 from nodepoolset.rollout.groups import awaits_group
 from nodepoolset.rollout.slots import needs_slot
-from nodepoolset.rollout.state import Mode, Pool, Rollout
-from nodepoolset.rollout.words import listed, named
+from nodepoolset.rollout.state import Mode, Note, Pool, Rollout
+from nodepoolset.rollout.words import listed, named, quoted
 
 _MAX_BLOCKERS = 5
 _MAX_WAITS = 2
@@ -38,7 +39,27 @@ def report(rollout: Rollout) -> Status:
         elif pool.mode is Mode.DELETING:
             rollout.note(pool, "PoolDeleted", "all of its machines are gone")
     status = set_status(resource, pools, rollout.now, paused=resource.paused)
+    _note_control(rollout, status)
     return status.model_copy(update={"cluster_uid": rollout.snapshot.cluster_uid})
+
+
+def _note_control(rollout: Rollout, status: Status) -> None:
+    resource = rollout.snapshot.resource
+    was, now = resource.status.phase, status.phase
+    if now is Phase.PAUSED and was is not now:
+        rollout.notes.append(Note("Paused", "Paused: no evictions, and nothing new starts"))
+    elif was is Phase.PAUSED and not resource.paused:
+        rollout.notes.append(Note("Resumed", "No longer paused"))
+    stray = _stray_skips(resource, status.pools)
+    if stray and not any(stray in each.message for each in resource.status.conditions):
+        rollout.notes.append(Note("UnknownPool", stray, warning=True))
+
+
+def _stray_skips(resource: Stored, pools: Sequence[PoolStatus]) -> str:
+    unknown = [quoted(name, 40) for name in sorted(resource.skipped - {p.name for p in pools})]
+    if not unknown:
+        return ""
+    return f"The set has no {named('pool', unknown)}: mend the annotation {names.SKIP_ANNOTATION}"
 
 
 def _may_leave_a_group(rollout: Rollout, pool: Pool) -> bool:
@@ -54,6 +75,8 @@ def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
     waits = [] if done or pool.stuck else [text for text, _ in pool.delays] + pool.excuses
     if pool.frozen:
         waits = ["a resume"] if pool.paused and not done and pool.mode is not Mode.ORPHANED else []
+    if pool.skipped and pool.mode is Mode.DELETING:
+        waits.append(f"its name to leave the annotation {names.SKIP_ANNOTATION}, to be deleted")
     ready = [member for member in pool.members if member.sound]
     before = pool.before.ledger or Ledger()
     status = PoolStatus(
@@ -149,7 +172,7 @@ def _note_changes(rollout: Rollout, pool: Pool, status: PoolStatus) -> None:
         rollout.note(pool, "PoolSkipped", "skipped; it stays as it is")
     elif now is PoolPhase.ORPHANED:
         rollout.note(pool, "PoolOrphaned", "let go; its machines keep running")
-    elif was is PoolPhase.STUCK:
+    elif was is PoolPhase.STUCK and not pool.paused:
         rollout.note(pool, "PoolResumed", "no longer stuck")
     elif now is PoolPhase.DELETING:
         rollout.note(pool, "PoolDeleting", "draining and removing its machines")
@@ -176,6 +199,8 @@ def set_status(resource: Stored, pools: list[PoolStatus], now: float, *, paused:
         message = f"Waiting for {named('pool', [pool.name for pool in unfinished])}"
     elif skipped := [pool.name for pool in counted if pool.phase is PoolPhase.SKIPPED]:
         message = f"Ready, but for the skipped {named('pool', skipped)}"
+    if stray := _stray_skips(resource, pools):
+        message = f"{message}. {stray}"
     ready = not unfinished and not resource.deleting
     holds = {"Ready": ready, "Reconciling": not ready and not stuck, "Stalled": bool(stuck)}
 

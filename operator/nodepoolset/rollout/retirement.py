@@ -26,7 +26,7 @@ class Headroom:
         self._sound = by_zone(m for m in staying if m.sound)
         # An ill old node still holds its place, or one fault could have all drained at once.
         self._standing = by_zone(m for m in staying if m.sound or m.outdated)
-        self._new_node_failed = any(
+        self._new_node_failed = bool(pool.shunned) or any(
             not m.outdated and not m.sound and m.step is not Step.BOOTING for m in staying
         )
 

@@ -147,6 +147,14 @@ class Pool:
         return any(member.outdated for member in self.members)
 
     @property
+    def shunned(self) -> list[Node]:
+        """Replacements that someone else has cordoned. A revert's nodes are older, and are none."""
+        old = [m.node.created for m in self.members if m.node and m.outdated and m.sound]
+        new = (m.node for m in self.members if m.node and not m.outdated and m.staying)
+        first = min(old, default=float("inf"))
+        return [node for node in new if node.cordoned_by_others and node.created > first]
+
+    @property
     def matches_spec(self) -> bool:
         """False while a pause or a skip keeps it from a new size."""
         intent = self.intent

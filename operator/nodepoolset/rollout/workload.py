@@ -115,6 +115,7 @@ class Node:
     uid: str
     version: str = field(default="", compare=False)
     provider_id: str = ""
+    created: float = 0.0
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: frozenset[Taint] = frozenset()
     unschedulable: bool = False
@@ -130,6 +131,10 @@ class Node:
     @property
     def ready(self) -> bool:
         return "Ready" in self.conditions
+
+    @property
+    def cordoned_by_others(self) -> bool:
+        return self.unschedulable and not (self.marks and self.marks.cordon)
 
 
 class PodKind(StrEnum):

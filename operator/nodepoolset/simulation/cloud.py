@@ -127,6 +127,7 @@ class Cloud:
                 name=name,
                 uid=name,
                 provider_id=machine.provider_id or "",
+                created=self._agenda.now,
                 labels={**group.labels, names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone},
                 taints=group.taints,
                 conditions={} if broken else {"Ready": self._agenda.now // 1},
