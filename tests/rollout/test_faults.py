@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 
+from nodepoolset.api import names
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import Scene
 
@@ -109,3 +110,22 @@ def test_a_pod_that_the_cache_has_not_shown_keeps_its_machine(world):
     world.run(minutes=8)
     assert (world.referee.removed, world.healthy(web)) == ([], 1)
     world.finish()
+
+
+def test_a_spare_node_in_one_zone_covers_for_a_dead_one_in_another(world):
+    world.create(pool_set(pool("a", 2, zones=["zone-a", "zone-b"])))
+    world.update(image="v2")
+    world.run(seconds=10)
+    [ill] = [node for node in world.nodes() if node.labels[names.ZONE_LABEL] == "zone-b"]
+    world.set_ready(ill.name, False)
+    world.finish()
+
+
+def test_a_cordon_that_the_watch_has_yet_to_show_is_not_sent_again(world):
+    world.create(pool_set(pool("a", 1)))
+    world.faults.node_lag = 10
+    patches, patch = [], world.plane.patch
+    world.plane.patch = lambda change: (patches.append(change), patch(change))
+    world.update(image="v2")
+    world.finish()
+    assert len(patches) == 1

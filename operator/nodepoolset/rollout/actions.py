@@ -1,7 +1,7 @@
 """The side effects that a plan asks for, and the short memory of how they went."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from nodepoolset.api.status import Reason
@@ -59,15 +59,18 @@ class Remove:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MarkNode:
-    """A change to a node, which holds only if the node is still at `version`."""
+    """A change to a node, which holds only if the node is still at `version`.
+
+    Only one change can follow a version, so a second one is paced as a repeat of the first.
+    """
 
     node: str
     version: str
-    labels: Mapping[str, str | None]
+    labels: Mapping[str, str | None] = field(compare=False)
     """The labels to set, and with None those to take off."""
-    taints: frozenset[Taint]
-    unschedulable: bool
-    marks: Marks | None
+    taints: frozenset[Taint] = field(compare=False)
+    unschedulable: bool = field(compare=False)
+    marks: Marks | None = field(compare=False)
 
     @property
     def key(self) -> Key:

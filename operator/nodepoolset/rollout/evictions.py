@@ -52,8 +52,8 @@ def evict_pods(
         if drain.ticket.step is Step.WAITING:
             continue
         node = drain.member.node
-        if marked and (node is None or is_cordoned(rollout, node)):
-            _evict_from(rollout, drain, allowance, claimed)
+        may_evict = marked and (node is None or is_cordoned(rollout, node))
+        _evict_from(rollout, drain, allowance, claimed, may_evict=may_evict)
         report_ending(drain)
     for pool in rollout.pools:
         for ticket in pool.loose:
@@ -65,7 +65,12 @@ def evict_pods(
 
 
 def _evict_from(
-    rollout: Rollout, drain: Drain, allowance: Allowance, claimed: dict[str, Drain]
+    rollout: Rollout,
+    drain: Drain,
+    allowance: Allowance,
+    claimed: dict[str, Drain],
+    *,
+    may_evict: bool,
 ) -> None:
     waits: dict[str, Pod] = {}
     ordinary_left = any(not pod.critical for pod in drain.pods_left)
@@ -76,7 +81,7 @@ def _evict_from(
         eviction = _eviction(pod, budget)
         if budget and allowance.left(budget) <= 0:
             waits.setdefault(budget.key, pod)
-        elif not (budget and _holds_back(rollout, drain, pod, budget)):
+        elif may_evict and not (budget and _holds_back(rollout, drain, pod, budget)):
             if budget and rollout.now >= rollout.recall.due_at(eviction):
                 allowance.spend(budget)
             rollout.request(eviction)

@@ -41,7 +41,8 @@ class Headroom:
             )
         if member.sound:
             return not self._new_node_failed and self._within_limit(self._sound, zone)
-        return self._within_limit(self._standing, zone)
+        # A spare node in any zone covers for an ill one, or the two would wait for each other.
+        return self._standing.total() > pool.replicas or self._within_limit(self._standing, zone)
 
     def _within_limit(self, counts: Counter[str], zone: str) -> bool:
         pool = self._pool
