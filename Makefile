@@ -4,10 +4,10 @@ ENV := .venv/installed
 # The live tests mostly wait, each worker on a sandbox of its own.
 WORKERS ?= 3
 
-.PHONY: help demo sandbox test soak lint format crds lock clean
+.PHONY: help demo sandbox test soak e2e image-test kind-up kind-test kind-down lint format crds lock clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: $(ENV) ## Watch three pools roll, block and recover
 	@$(BIN)/nodepoolset demo
@@ -21,6 +21,23 @@ test: lint ## Lint, then run every test
 soak: $(ENV) ## Run 10,000 random rollouts in virtual time
 	ROLLOUTS=10000 $(BIN)/pytest --numprocesses auto -k test_random_rollouts tests/rollout
 
+e2e: $(ENV) ## Test an installed chart: on a sandbox, or where E2E_KUBECONFIG points
+	$(BIN)/pytest tests/e2e
+
+image-test: $(ENV) ## Build the image with buildah and roll a set from inside it (as root)
+	$(BIN)/pytest tests/image/check_image.py
+
+kind-up: ## Start kind, with the image, the chart and the fake cloud
+	@deploy/kind/up.sh
+
+kind-test: ## Run the end-to-end tests on kind
+	@test -f .kind/kubeconfig || { echo "There is no kind cluster. Run make kind-up." >&2; exit 1; }
+	$(MAKE) e2e E2E_KUBECONFIG=$(CURDIR)/.kind/kubeconfig
+
+kind-down: ## Delete the kind cluster
+	kind delete cluster --name nodepoolset --kubeconfig .kind/kubeconfig
+	rm -r .kind
+
 lint: $(ENV) ## Check style, types and import layers
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
@@ -31,8 +48,9 @@ format: $(ENV) ## Format the code
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-crds: $(ENV) ## Generate crds/ from the models
+crds: $(ENV) ## Generate crds/ and the chart's copy from the models
 	$(BIN)/nodepoolset crds --fake-cloud --dir crds
+	$(BIN)/nodepoolset crds --fake-cloud --dir deploy/generated
 
 lock: ## Update requirements.lock after a change to pyproject.toml (needs uv)
 	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \

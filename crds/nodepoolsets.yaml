@@ -363,6 +363,24 @@ spec:
                 required:
                 - name
                 type: object
+              kubeconfigSecretRef:
+                description: A kubeconfig for the cluster that the nodes join, with a token or a client
+                  certificate and all data inline. By default the backend finds the cluster.
+                properties:
+                  name:
+                    description: A Secret in the set's own namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  key:
+                    default: value
+                    description: The key that holds the kubeconfig.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                required:
+                - name
+                type: object
               version:
                 maxLength: 512
                 type: string

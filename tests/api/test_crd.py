@@ -6,11 +6,14 @@ from nodepoolset.api.crd import structural
 from nodepoolset.api.resource import definition
 from nodepoolset.cli.crds import crd_files
 
-CRDS = Path(__file__).parents[2] / "crds"
+ROOT = Path(__file__).parents[2]
 
 
-def test_the_committed_crds_match_the_models():
-    committed = {str(each.relative_to(CRDS)): each.read_text() for each in CRDS.rglob("*.yaml")}
+@pytest.mark.parametrize(
+    "folder", [ROOT / "crds", ROOT / "deploy/generated"], ids=["crds", "chart"]
+)
+def test_the_committed_crds_match_the_models(folder):
+    committed = {str(each.relative_to(folder)): each.read_text() for each in folder.rglob("*.yaml")}
     assert committed == crd_files(fake_cloud=True), "run `make crds`"
 
 

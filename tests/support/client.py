@@ -19,8 +19,9 @@ WATCHED = {
 
 
 class Client:
-    def __init__(self, kubeconfig):
-        self.changed = threading.Condition()
+    def __init__(self, kubeconfig, changed=None):
+        """Clients that share `changed` can be waited on together."""
+        self.changed = changed or threading.Condition()
         self.now = defaultdict(dict)
         """The objects of each kind, by key."""
         self.history = []

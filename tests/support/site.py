@@ -5,9 +5,10 @@ import json
 import signal
 
 from nodepoolset.api import names
-from nodepoolset.backends.fake.resources import CLOUDS, GROUPS
+from nodepoolset.backends.fake.resources import CLOUDS, GROUPS, TAINT
 from nodepoolset.cluster.api import CORE, OURS, POLICY, path
 from tests.support.manifests import change_pools
+from tests.support.replica import log_of
 from tests.support.witness import Witness, is_ready, label
 
 QUICK = {
@@ -19,7 +20,9 @@ QUICK = {
 
 
 class Site:
-    def __init__(self, sandbox, client, name):
+    def __init__(self, sandbox, client, name, home=None):
+        """`home` is the client of the cluster that holds the set, if that is another."""
+        self.home = home or client
         self.sandbox, self.client, self.name = sandbox, client, name
         self.api, self.do = client.api, client.do
         self.manifest = None
@@ -27,7 +30,8 @@ class Site:
         self.at = path(OURS, names.PLURAL, name, namespace=name)
         self._operator = None
         self._since = 0
-        self.do(self.api.create(path(CORE, "namespaces"), {"metadata": {"name": name}}))
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+        self.do(self.api.apply(path(CORE, "namespaces", name), namespace))
         self.cloud()
 
     def start_operator(self, *arguments, kubeconfig=None, wait=True):
@@ -42,8 +46,7 @@ class Site:
         return self.sandbox.processes.stop(name, how)
 
     def log(self):
-        lines = self.sandbox.processes.log_of(f"operator-{self.name}").read_text().splitlines()
-        return [json.loads(line) for line in lines]
+        return log_of(self.sandbox, f"operator-{self.name}")
 
     def close(self):
         if self._operator:
@@ -71,7 +74,8 @@ class Site:
         backend = self.manifest["spec"]["backend"]
         if backend["name"] == "fake":
             backend["config"] = {"cloud": self.name} | backend.get("config", {})
-        self.generation = self.do(self.api.apply(self.at, self.manifest))["metadata"]["generation"]
+        stored = self.home.do(self.home.api.apply(self.at, self.manifest))
+        self.generation = stored["metadata"]["generation"]
 
     def create(self, manifest):
         self.apply(manifest)
@@ -95,6 +99,7 @@ class Site:
         metadata = {"labels": labels, "annotations": fields.pop("annotations", {})}
         container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": cpu}}}
         pod = {"nodeSelector": selector, "containers": [container], **fields}
+        pod.setdefault("tolerations", [{"key": TAINT, "operator": "Exists"}])
         spec = {
             "selector": {"matchLabels": labels},
             "template": {"metadata": metadata, "spec": pod},
@@ -108,6 +113,15 @@ class Site:
             self.protect(name, {"matchLabels": labels}, **budget)
         self.wait_until(lambda: len(self.pods(name)) == replicas and self.healthy(name) == ready)
         self.start_watching()
+
+    def secret(self, name, **data):
+        body = {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": name},
+            "stringData": data,
+        }
+        self.do(self.api.apply(path(CORE, "secrets", name, namespace=self.name), body))
 
     def run_pod(self, name, node, annotations=None):
         """A pod with no controller. Returns its path."""
@@ -214,7 +228,7 @@ class Site:
 
     @property
     def resource(self):
-        return self.client.now["sets"].get(f"{self.name}/{self.name}")
+        return self.home.now["sets"].get(f"{self.name}/{self.name}")
 
     @property
     def status(self):

@@ -19,7 +19,9 @@ from nodepoolset.api.values import (
     FreeForm,
     LabelKey,
     LabelValue,
+    ObjectName,
     PoolName,
+    SecretKey,
     Zone,
     is_zero,
 )
@@ -123,10 +125,21 @@ class BackendRef(Input):
     """Settings that only this backend knows. The operator checks them."""
 
 
+class KubeconfigRef(Input):
+    """A kubeconfig for the cluster that the nodes join, with a token or a client certificate and
+    all data inline. By default the backend finds the cluster."""
+
+    name: ObjectName
+    """A Secret in the set's own namespace."""
+    key: SecretKey = "value"
+    """The key that holds the kubeconfig."""
+
+
 class Spec(Input):
     """The pools, and how to update them."""
 
     backend: BackendRef
+    kubeconfig_secret_ref: KubeconfigRef | None = None
     version: Text | None = None
     """The default Kubernetes version of the pools. Quote it: YAML reads 1.30 as a number."""
     rollout_token: Text | None = None

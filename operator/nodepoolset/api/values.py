@@ -32,6 +32,8 @@ PoolName = Annotated[
     Field(max_length=40),
     matching(DNS_LABEL, "must be lowercase letters, digits and '-', with no '-' at either end"),
 ]
+ObjectName = Annotated[str, Field(max_length=253, pattern=f"^{DNS_LABEL}([.]{DNS_LABEL})*$")]
+SecretKey = Annotated[str, Field(max_length=253, pattern="^[-._a-zA-Z0-9]+$")]
 # These two sit in lists inside the list of pools, where a CEL rule would pass the cost limit.
 LabelKey = Annotated[str, Field(max_length=317, pattern=f"^{QUALIFIED_NAME}$")]
 LabelValue = Annotated[str, Field(max_length=63, pattern=f"^({_NAME_PART})?$")]

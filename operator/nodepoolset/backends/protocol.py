@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from nodepoolset.api.base import Input
 from nodepoolset.api.spec import NodePool
+from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import Api
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import (
@@ -23,6 +24,7 @@ from nodepoolset.rollout.provider import (
 from nodepoolset.rollout.workload import Taint
 
 __all__ = [
+    "Access",
     "Backend",
     "Context",
     "Failed",
@@ -34,6 +36,7 @@ __all__ = [
     "MachineState",
     "Problem",
     "RetryAfter",
+    "Scope",
     "Taint",
     "Template",
 ]
@@ -42,12 +45,22 @@ ConfigT = TypeVar("ConfigT", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Context:
+class Scope:
+    """Whom a backend works for."""
+
     namespace: str
     name: str
     """With the namespace, whose groups these are. A set made again finds its groups by the two."""
     api: Api
-    """The cluster that holds the NodePoolSet."""
+    """The cluster that holds the NodePoolSet, with the operator's rights: stay in `namespace`."""
+    trusted: bool
+    """Whether the set may use the operator's own identity, such as ambient cloud credentials."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context(Scope):
+    workload: Api
+    """The cluster that the machines join."""
     wake: Callable[[], None]
     """To be called when `observe` would give something new."""
 
@@ -72,6 +85,11 @@ class Backend(ABC, Generic[ConfigT]):
     def mistakes_in(cls, pool: NodePool, config: ConfigT) -> Iterable[str]:
         """What this backend cannot make, each as "field: what is wrong; the mend"."""
         return ()
+
+    @classmethod
+    async def find_cluster(cls, scope: Scope, config: ConfigT) -> Access | None:
+        """Asked once a minute, unless the set names a kubeconfig. None is the operator's own."""
+        return None
 
     @abstractmethod
     async def run(self) -> None:

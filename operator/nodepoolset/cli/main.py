@@ -52,21 +52,43 @@ def run(
         list[str] | None,
         typer.Option("--namespace", "-n", help="Serve only this namespace. May be repeated."),
     ] = None,
+    trusted_namespace: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Let only this namespace's sets use the operator's own cluster and cloud "
+            'identity. May be repeated; "" is none. By default all may.'
+        ),
+    ] = None,
+    lease: Annotated[
+        str | None,
+        typer.Option(metavar="NAMESPACE/NAME", help="Act only while holding this Lease."),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="[HOST]:PORT", help="Serve /metrics, /healthz and /readyz."),
+    ] = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
     """Run the operator."""
-    from nodepoolset.cli.services import run_operator
+    from nodepoolset.cli.services import operator_options, run_operator
 
-    run_operator(kubeconfig, context, namespace or [])
+    options = operator_options(namespace or [], trusted_namespace, lease, listen)
+    run_operator(kubeconfig, context, options)
 
 
 @app.command()
-def fake_cloud(kubeconfig: Kubeconfig = None, context: KubeContext = None) -> None:
+def fake_cloud(
+    taint_nodes: Annotated[
+        bool, typer.Option(help="Keep pods off its nodes unless they tolerate being faked.")
+    ] = False,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
     """Run the fake cloud, which boots FakeMachines into Nodes and plays their kubelets."""
     from nodepoolset.cli.services import run_fake_cloud
 
-    run_fake_cloud(kubeconfig, context)
+    run_fake_cloud(kubeconfig, context, taint_nodes=taint_nodes)
 
 
 @app.command()

@@ -4,37 +4,63 @@ import asyncio
 import re
 import signal
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nodepoolset.api.values import DNS_LABEL
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cluster.connection import connect, require
+from nodepoolset.controller.operator import Operator, Options
 from nodepoolset.errors import UserError
 
+_HIGHEST_PORT = 65535
 
-def run_operator(kubeconfig: Path | None, context: str | None, namespaces: Sequence[str]) -> None:
-    from nodepoolset.controller.operator import Operator
 
-    for namespace in namespaces:
-        # kopf would read *, ! and commas as a pattern.
-        if not re.fullmatch(DNS_LABEL, namespace):
-            raise UserError(f"--namespace: {namespace!r} is not a name; repeat the flag for each.")
+def operator_options(
+    namespaces: Sequence[str], trusted: Sequence[str] | None, lease: str | None, listen: str | None
+) -> Options:
+    # kopf would read *, ! and commas as a pattern.
+    name = "a name; repeat the flag for each"
+    for each in namespaces:
+        _parsed("--namespace", each, DNS_LABEL, name)
+    for each in filter(None, trusted or ()):
+        _parsed("--trusted-namespace", each, DNS_LABEL, name)
+    options = Options(namespaces=namespaces, trusted_namespaces=trusted)
+    if lease is not None:
+        both = _parsed(
+            "--lease", lease, rf"(?P<a>{DNS_LABEL})/(?P<b>{DNS_LABEL})", "NAMESPACE/NAME"
+        )
+        options = replace(options, lease=(both["a"], both["b"]))
+    if listen is not None:
+        both = _parsed("--listen", listen, r"\[?(?P<a>.*?)\]?:(?P<b>[0-9]{1,5})", "[HOST]:PORT")
+        if int(both["b"]) > _HIGHEST_PORT:
+            raise UserError(f"--listen: a port is at most {_HIGHEST_PORT}.")
+        options = replace(options, listen=(both["a"], int(both["b"])))
+    return options
 
+
+def _parsed(flag: str, text: str, pattern: str, form: str) -> re.Match[str]:
+    if match := re.fullmatch(pattern, text):
+        return match
+    raise UserError(f"{flag}: {text!r} is not {form}.")
+
+
+def run_operator(kubeconfig: Path | None, context: str | None, options: Options) -> None:
     async def serve() -> None:
         async with connect(kubeconfig, context) as api:
-            await Operator(api, namespaces).run()
+            await Operator(api, options).run()
 
     configure_logging()
     asyncio.run(serve())
 
 
-def run_fake_cloud(kubeconfig: Path | None, context: str | None) -> None:
+def run_fake_cloud(kubeconfig: Path | None, context: str | None, *, taint_nodes: bool) -> None:
     from nodepoolset.backends.fake.cloud import Cloud
 
     async def serve() -> None:
         async with connect(kubeconfig, context) as api:
             await require(api, "fakemachines")
-            cloud = asyncio.create_task(Cloud(api).run())
+            cloud = asyncio.create_task(Cloud(api, taint_nodes=taint_nodes).run())
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, cloud.cancel)
             await asyncio.wait([cloud])

@@ -1,7 +1,8 @@
 """Plain JSON calls to one API server. The client's models cost a hundred times the memory."""
 
+import copy
 import json
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
@@ -17,6 +18,8 @@ Json = dict[str, Any]
 CORE = "api/v1"
 POLICY = "apis/policy/v1"
 OURS = f"apis/{names.API_VERSION}"
+
+NOT_LEADING = "this replica no longer holds the Lease"
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
 _PAGE = 500
@@ -61,6 +64,14 @@ class Api:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.client = ApiClient(configuration)
+        self.fence: Callable[[], bool] = lambda: True
+        """Asked before each write."""
+
+    def fenced(self, fence: Callable[[], bool]) -> "Api":
+        """The same connection, which writes only while `fence` holds."""
+        result = copy.copy(self)
+        result.fence = fence
+        return result
 
     async def close(self) -> None:
         await self.client.close()
@@ -137,6 +148,8 @@ class Api:
         query: Mapping[str, str | int] | None,
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse:
+        if method != "GET" and not self.fence():
+            raise ApiError(0, NOT_LEADING)
         url = f"{self.configuration.host}{at}" + (f"?{urlencode(query)}" if query else "")
         headers = {"Content-Type": content_type or "application/json", "User-Agent": "nodepoolset"}
         reply = await self.client.rest_client.request(method, url, headers, body, None, timeout)
@@ -152,6 +165,6 @@ class Api:
     def _transport(self) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             cause = str(error) or "it took too long"
             raise ApiError(0, f"no answer from {self.configuration.host}: {cause}") from error

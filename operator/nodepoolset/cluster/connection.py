@@ -1,6 +1,8 @@
 """Finds the cluster that this process was pointed at, and keeps its credentials fresh."""
 
 import os
+import ssl
+import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -11,6 +13,7 @@ import aiohttp
 from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
 
+from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import OURS, Api, ApiError, path
 from nodepoolset.errors import UserError
 
@@ -54,13 +57,48 @@ def _unusable(location: str, cause: str) -> UserError:
     )
 
 
-def new_session(api: Api) -> aiohttp.ClientSession:
+def api_through(access: Access) -> Api:
+    """A connection that knows nothing but `access`: no file, plugin or default credential."""
+    configuration = Configuration(host=access.server, ca_cert_data=access.ca)
+    configuration.tls_server_name = access.tls_server_name
+    configuration.connection_pool_maxsize = 0
+    configuration.client_session_kwargs = {"middlewares": (partial(_present, access),)}
+    try:
+        api = Api(configuration)
+        if access.certificate:
+            # The ssl module loads a key only from a file.
+            with tempfile.NamedTemporaryFile("w", encoding="ascii") as file:
+                print(access.certificate, access.key, sep="\n", file=file, flush=True)
+                api.client.rest_client.ssl_context.load_cert_chain(file.name, password=lambda: "")
+    except ssl.SSLError as error:
+        raise UserError(
+            f"The kubeconfig for {access.server} has a certificate or key that cannot be used "
+            f"({error.reason or 'damaged'}). Store unencrypted PEM files in it"
+        ) from None
+    return api
+
+
+async def _present(
+    access: Access, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    request.headers.pop("Authorization", None)  # aiohttp may have found one in ~/.netrc
+    if token := access.token:
+        request.headers["Authorization"] = f"Bearer {await token() if callable(token) else token}"
+    response = await send(request)
+    if HTTPStatus.MULTIPLE_CHOICES <= response.status < HTTPStatus.BAD_REQUEST:
+        response.release()
+        raise aiohttp.ClientError("it redirects, and the operator follows no redirect")
+    return response
+
+
+def new_session(api: Api, observer: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
     """A session with the same credentials, for a library that makes its own requests."""
+    ours = (api.configuration.client_session_kwargs or {})["middlewares"]
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=api.client.rest_client.ssl_context),
         proxy=api.configuration.proxy,
         trust_env=True,
-        **(api.configuration.client_session_kwargs or {}),
+        middlewares=(observer, *ours),
     )
 
 

@@ -50,15 +50,21 @@ class Watch(Generic[T]):
                     version = await self._follow(version)
                     delay = 0.1
             except ApiError as error:
-                self.current = False
-                if error.status != HTTPStatus.GONE:
-                    if self.outage is None:
-                        log.warning("A watch broke", path=self._at, cause=error.message)
-                    since = self.outage.since if self.outage else time.time()
-                    self.outage = Outage(since, error.message)
-                self._tell(None, None)
+                self._break(None if error.status == HTTPStatus.GONE else error.message)
+            except Exception:
+                if self.outage is None:
+                    log.exception("A reply could not be read", path=self._at)
+                self._break("a reply could not be read; see the operator's log")
             await asyncio.sleep(delay)
             delay = min(delay * 2, _LONGEST_RETRY)
+
+    def _break(self, cause: str | None) -> None:
+        self.current = False
+        if cause:
+            if self.outage is None:
+                log.warning("A watch broke", path=self._at, cause=cause)
+            self.outage = Outage(self.outage.since if self.outage else time.time(), cause)
+        self._tell(None, None)
 
     async def _list(self) -> str:
         found: dict[str, T] = {}

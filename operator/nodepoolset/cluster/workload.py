@@ -16,6 +16,7 @@ from nodepoolset.rollout.cluster import Cluster, Thing
 from nodepoolset.rollout.workload import Budget, Pod
 
 _ASK_AGAIN_AFTER = 2.0
+_ANSWERS_WITHIN = 10.0
 _WRITES_AT_ONCE = 32
 
 
@@ -25,7 +26,7 @@ class WorkloadCluster:
         self.uid = ""
         self.listeners: list[Callable[[bool], None]] = []
         """Called on each change, with whether it can matter only to a drain."""
-        self._api = api
+        self.api = api
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._unidentified: Outage | None = None
         self._watches: list[Watch[Any]] = [
@@ -46,13 +47,15 @@ class WorkloadCluster:
         return next(filter(None, outages), None)
 
     async def run(self) -> None:
+        since = time.time()
         while not self.uid:
             try:
-                namespace = await self._api.get(path(CORE, "namespaces", "kube-system"))
+                async with asyncio.timeout(_ANSWERS_WITHIN):
+                    namespace = await self.api.get(path(CORE, "namespaces", "kube-system"))
                 self.uid, self._unidentified = namespace["metadata"]["uid"], None
-            except ApiError as error:
-                since = self._unidentified.since if self._unidentified else time.time()
-                self._unidentified = Outage(since, error.message)
+            except Exception as error:  # a user's kubeconfig may lead to any server at all
+                cause = f"no Kubernetes API answers at {self.api.configuration.host}"
+                self._unidentified = Outage(since, getattr(error, "message", cause))
                 self._changed(None, None)
                 await asyncio.sleep(_ASK_AGAIN_AFTER)
         async with asyncio.TaskGroup() as tasks:
@@ -72,8 +75,8 @@ class WorkloadCluster:
         at = path(CORE, "nodes", change.node)
         try:
             async with self._writes:
-                node = await self._api.get(at)
-                await self._api.merge(at, wire.node_patch(change, node["spec"].get("taints", ())))
+                node = await self.api.get(at)
+                await self.api.merge(at, wire.node_patch(change, node["spec"].get("taints", ())))
         except ApiError as error:
             if error.passing or error.status == HTTPStatus.NOT_FOUND:
                 raise RetryAfter(error.message) from error
@@ -90,11 +93,11 @@ class WorkloadCluster:
         try:
             async with self._writes:
                 # An eviction that fails on its UID still spends the budget, for two minutes.
-                pod = wire.pod_of(await self._api.get(at))
+                pod = wire.pod_of(await self.api.get(at))
                 if pod.evict is False:
                     raise RetryAfter("the pod has only just been held")
                 if pod.uid == eviction.uid and not pod.terminating:
-                    await self._api.create(f"{at}/eviction", body)
+                    await self.api.create(f"{at}/eviction", body)
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise _why_not_evicted(error) from error
@@ -107,7 +110,7 @@ class WorkloadCluster:
             raise RetryAfter(error.message) from error
 
     async def _things_of(self, removal: Remove) -> list[Thing]:
-        api, things = self._api, list[Thing]()
+        api, things = self.api, list[Thing]()
         if removal.node_uid and (node := await api.find(path(CORE, "nodes", removal.node or ""))):
             things.append(wire.node_of(node))
         elif removal.machine.provider_id:

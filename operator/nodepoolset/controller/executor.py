@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
 
 import structlog
 
-from nodepoolset.backends.protocol import Backend
+from nodepoolset.cluster.api import NOT_LEADING
 from nodepoolset.cluster.tasks import Tasks
-from nodepoolset.cluster.workload import WorkloadCluster
+from nodepoolset.controller.shared import Shared
+from nodepoolset.controller.sight import View
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout import guard
 from nodepoolset.rollout.actions import (
@@ -30,29 +31,26 @@ _CALL_TIMEOUT = 120.0
 
 
 class Executor:
-    def __init__(self, tasks: Tasks, wake: Callable[[], None]) -> None:
+    def __init__(self, shared: Shared, tasks: Tasks, wake: Callable[[], None]) -> None:
         self.recall = Recall()
+        self._shared = shared
         self._tasks = tasks
         self._wake = wake
 
-    def start(
-        self, actions: Sequence[Action], backend: Backend[Any], workload: WorkloadCluster
-    ) -> None:
+    def start(self, actions: Sequence[Action], view: View) -> None:
         calls = defaultdict[object, list[Action]](list)
         for action in actions:
             self.recall.began(action)
             calls[_call_of(action)].append(action)
         for together in calls.values():
-            self._tasks.start(self._attempt(together, backend, workload))
+            self._tasks.start(self._attempt(together, view))
 
-    async def _attempt(
-        self, together: list[Action], backend: Backend[Any], workload: WorkloadCluster
-    ) -> None:
+    async def _attempt(self, together: list[Action], view: View) -> None:
         first, error = together[0], None
         fields = {"action": type(first).__name__, "target": first.key[1]}
         try:
             async with asyncio.timeout(_CALL_TIMEOUT):
-                await _carry_out(together, backend, workload)
+                await self._carry_out(together, view)
         except (RetryAfter, Failed) as refusal:
             error = refusal
         except TimeoutError:
@@ -63,30 +61,42 @@ class Executor:
         log.debug("Action ended", **fields, cause=error.message if error else None)
         for action in together:
             self.recall.ended(action, time.time(), error)
+        if isinstance(first, Evict):
+            meta = view.snapshot.resource.metadata
+            result = "denied" if isinstance(error, Failed) else "retry" if error else "evicted"
+            self._shared.metrics.evictions.labels(meta.namespace, meta.name, result).inc()
         self._wake()
+
+    async def _carry_out(self, together: list[Action], view: View) -> None:
+        backend, workload = view.backend, view.workload
+        match action := together[0]:
+            case EnsureGroup():
+                with self._calling(view, "ensure"):
+                    await backend.ensure(action.spec)
+            case DeleteGroup():
+                with self._calling(view, "delete"):
+                    await backend.delete(action.group)
+            case Grow():
+                tokens = [each.token for each in together if isinstance(each, Grow)]
+                with self._calling(view, "grow"):
+                    await backend.grow(action.group, action.zone, tokens)
+            case Remove():
+                if objection := guard.objection(action, await workload.read_live(action)):
+                    raise RetryAfter(objection)
+                with self._calling(view, "remove"):
+                    await backend.remove(action.group, action.machine)
+            case MarkNode():
+                await workload.mark(action)
+            case Evict():
+                await workload.evict(action)
+
+    def _calling(self, view: View, call: str) -> AbstractContextManager[None]:
+        """A backend may write through a client of its own, which the Lease does not fence."""
+        if not self._shared.api.fence():
+            raise RetryAfter(NOT_LEADING)
+        return self._shared.metrics.timing(view.snapshot.resource.spec.backend.name, call)
 
 
 def _call_of(action: Action) -> object:
     """Machines for one group and zone are asked for in one call."""
     return ("machines", action.group, action.zone) if isinstance(action, Grow) else action.key
-
-
-async def _carry_out(
-    together: list[Action], backend: Backend[Any], workload: WorkloadCluster
-) -> None:
-    match action := together[0]:
-        case EnsureGroup():
-            await backend.ensure(action.spec)
-        case DeleteGroup():
-            await backend.delete(action.group)
-        case Grow():
-            tokens = [each.token for each in together if isinstance(each, Grow)]
-            await backend.grow(action.group, action.zone, tokens)
-        case Remove():
-            if objection := guard.objection(action, await workload.read_live(action)):
-                raise RetryAfter(objection)
-            await backend.remove(action.group, action.machine)
-        case MarkNode():
-            await workload.mark(action)
-        case Evict():
-            await workload.evict(action)

@@ -9,11 +9,12 @@ import structlog
 
 from nodepoolset.api.resource import NodePoolSet, Stored
 from nodepoolset.api.status import Reason
-from nodepoolset.cluster.api import Api, ApiError, Json
+from nodepoolset.cluster.api import ApiError, Json
 from nodepoolset.cluster.tasks import Tasks
-from nodepoolset.cluster.workload import WorkloadCluster
 from nodepoolset.controller.events import announce
 from nodepoolset.controller.executor import Executor
+from nodepoolset.controller.link import Link
+from nodepoolset.controller.shared import Shared
 from nodepoolset.controller.sight import Blind, Sight
 from nodepoolset.controller.stored import Gone, StoredSet
 from nodepoolset.controller.validation import outline_of, validated
@@ -28,16 +29,22 @@ log = structlog.get_logger()
 # Lets a burst of changes arrive, to be planned for once.
 _SHORTEST_REST = 0.02
 _RETRY_AFTER = 2.0
+# More than the timeouts of all the calls in a pass.
+_LONGEST_PASS = 300.0
 
 
 class SetLoop:
-    def __init__(self, api: Api, workload: WorkloadCluster, body: Json) -> None:
-        self._api = api
-        self._set = StoredSet(api, body)
+    def __init__(self, shared: Shared, body: Json) -> None:
+        self._api = shared.api
+        self._metrics = shared.metrics
+        self._set = StoredSet(shared.api, body)
+        self._key = (self._set.namespace, self._set.name)
         self._tasks = Tasks()
         self._woken = asyncio.Event()
-        self._sight = Sight(api, workload, self._tasks, self._woken.set)
-        self._executor = Executor(self._tasks, self._woken.set)
+        self._link = Link(shared, self._cluster_changed)
+        self._sight = Sight(self._link, shared.metrics, self._tasks, self._woken.set)
+        self._executor = Executor(shared, self._tasks, self._woken.set)
+        self._pass_began: float | None = None
         self._parsed: tuple[Json, NodePoolSet] | None = None
         self._draining = True
         self._stored_at = 0.0
@@ -46,17 +53,20 @@ class SetLoop:
         self._set.heard_of(version)
         self._woken.set()
 
+    def hangs(self, now: float) -> bool:
+        """`now` is by the monotonic clock."""
+        return self._pass_began is not None and now > self._pass_began + _LONGEST_PASS
+
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(set=f"{self._set.namespace}/{self._set.name}")
-        listeners = self._sight.workload.listeners
-        listeners.append(self._cluster_changed)
         try:
             with suppress(Gone):
                 while True:
                     await self._turn()
         finally:
-            listeners.remove(self._cluster_changed)
+            self._metrics.forget(self._key)
             await self._tasks.cancel()
+            self._link.close()
 
     def _cluster_changed(self, only_for_drains: bool) -> None:
         if self._draining or not only_for_drains:
@@ -64,8 +74,10 @@ class SetLoop:
 
     async def _turn(self) -> None:
         self._woken.clear()
+        self._pass_began = time.monotonic()
         try:
-            wake_at = await self._pass()
+            with self._metrics.passes.time():
+                wake_at = await self._pass()
         except Gone:
             raise
         except ApiError as error:
@@ -78,6 +90,7 @@ class SetLoop:
             log.exception("A pass broke")
             await asyncio.sleep(_RETRY_AFTER)
             wake_at = 0.0
+        self._pass_began = None
         with suppress(TimeoutError):
             async with asyncio.timeout(None if wake_at is None else wake_at - time.time()):
                 await self._woken.wait()
@@ -88,27 +101,29 @@ class SetLoop:
         await self._set.refresh()
         if "deletionTimestamp" in self._set.body["metadata"] and not self._set.held:
             raise Gone
-        recall = self._executor.recall
-        recall.forget_old(time.time())
         try:
             resource = self._resource()
-            seen = await self._sight.look(resource, recall, time.time())
         except UserError as error:
-            seen = Blind(None, Problem(Reason.INVALID_SPEC, str(error)))
+            return await self._halt(Blind(None, Problem(Reason.INVALID_SPEC, str(error))))
+        return _earliest(await self._advance(resource), self._link.due_at)
+
+    async def _advance(self, resource: NodePoolSet) -> float | None:
+        recall = self._executor.recall
+        recall.forget_old(time.time())
+        seen = await self._sight.look(resource, recall, time.time())
         if isinstance(seen, Blind):
             return await self._halt(seen)
         if not self._set.held:
             await self._set.hold()
             return 0.0
 
-        plan = planner.plan(seen, time.time())
+        plan = planner.plan(seen.snapshot, time.time())
         self._draining = plan.draining
         store_at = await self._store(resource, plan)
         if plan.actions:
             if not await self._set.is_latest():
                 return 0.0
-            backend = self._sight.backend_of(resource)
-            self._executor.start(plan.actions, backend, self._sight.workload)
+            self._executor.start(plan.actions, seen)
         return _earliest(store_at, plan.wake_at)
 
     def _resource(self) -> NodePoolSet:
@@ -129,11 +144,13 @@ class SetLoop:
             await self._set.release()
             log.info("The set is deleted")
             raise Gone
+        self._metrics.show(self._key, plan.status)
         due = planner.store_at(stored.status, plan.status, self._stored_at)
         if due is None or due > time.time():
             return due
         await self._set.write_status(plan.status)
         self._stored_at = time.time()
+        self._metrics.count(self._key, stored.status, plan.notes)
         if plan.notes:
             self._tasks.start(announce(self._api, self._set, plan.notes))
         return 0.0

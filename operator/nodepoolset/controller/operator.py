@@ -2,7 +2,10 @@
 
 import asyncio
 import itertools
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import kopf
@@ -11,62 +14,138 @@ import structlog
 from nodepoolset.api import names
 from nodepoolset.cluster.api import WATCH_IS_SILENT_AFTER, WATCH_LASTS, Api, Json
 from nodepoolset.cluster.connection import new_session, require
+from nodepoolset.cluster.lease import Leadership
+from nodepoolset.cluster.pool import Clusters
 from nodepoolset.cluster.tasks import Tasks
-from nodepoolset.cluster.workload import WorkloadCluster
+from nodepoolset.controller.endpoints import serving
 from nodepoolset.controller.loop import SetLoop
+from nodepoolset.controller.metrics import Metrics
+from nodepoolset.controller.pulse import Pulse
+from nodepoolset.controller.shared import Shared
+from nodepoolset.errors import UserError
 
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    namespaces: Sequence[str] = ()
+    trusted_namespaces: Sequence[str] | None = None
+    lease: tuple[str, str] | None = None
+    listen: tuple[str, int] | None = None
+
+
 class Operator:
-    def __init__(self, api: Api, namespaces: Sequence[str]) -> None:
+    def __init__(self, api: Api, options: Options) -> None:
         self._api = api
-        self._namespaces = namespaces
-        self._workload = WorkloadCluster(api)
+        self._options = options
         self._tasks = Tasks()
+        self._leadership = Leadership(api, *options.lease) if options.lease else None
+        fenced = api.fenced(self._leads)
+        self._shared = Shared(
+            api=fenced,
+            clusters=Clusters(fenced, self._tasks),
+            metrics=Metrics(),
+            trusted_namespaces=options.trusted_namespaces,
+        )
+        self._shared.metrics.leader.set_function(self._leads)
+        self._pulse = Pulse(options.namespaces)
         self._loops: dict[str, SetLoop] = {}
+        self._running: dict[str, asyncio.Task[object]] = {}
+        self._elected = False
+        self._deposed = asyncio.Event()
 
     async def run(self) -> None:
         """Returns on SIGTERM or Ctrl-C."""
-        for namespace in self._namespaces or [""]:
+        options = self._options
+        for namespace in options.namespaces or [""]:
             await require(self._api, names.PLURAL, namespace)
         registry = kopf.OperatorRegistry()
         kopf.on.login(registry=registry)(self._login)
         kopf.on.event(names.GROUP, names.VERSION, names.PLURAL, registry=registry)(self._heard)
         kopf.on.cleanup(registry=registry)(self._stop)
         kopf.on.startup(registry=registry)(self._start)
-        try:
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._stop)
+            if address := options.listen:
+                metrics = self._shared.metrics.registry
+                checks = serving(address, metrics, alive=self.faults, ready=self._hindrances)
+                await stack.enter_async_context(checks)
             await kopf.operator(
                 registry=registry,
                 settings=_kopf_settings(),
                 standalone=True,
-                clusterwide=not self._namespaces,
-                namespaces=self._namespaces,
+                clusterwide=not options.namespaces,
+                namespaces=options.namespaces,
+                stop_flag=self._deposed,
             )
-        finally:
-            await self._stop()
+        if self._deposed.is_set():
+            raise UserError("This replica lost its Lease, and ends. Started again, it stands by.")
+
+    def faults(self) -> Iterator[str]:
+        """What only a restart mends."""
+        now = time.monotonic()
+        yield from self._pulse.dead(now)
+        if not self._shared.clusters.watched:
+            yield "the watches of a workload cluster have ended"
+        for uid, task in self._running.items():
+            if task.done() or self._loops[uid].hangs(now):
+                yield f"the loop of the set with UID {uid} has stopped"
+
+    def _hindrances(self) -> Iterator[str]:
+        yield from self._pulse.unanswered()
+        if self._leadership and not self._leadership.in_reach:
+            yield "cannot read the Lease"
+
+    def _leads(self) -> bool:
+        return self._leadership is None or self._leadership.held
 
     async def _start(self, **_: Any) -> None:
-        self._tasks.start(self._workload.run())
-        log.info("The operator is running", namespaces=list(self._namespaces) or "all")
+        log.info("The operator is running", namespaces=list(self._options.namespaces) or "all")
+        self._tasks.start(self._lead())
+
+    async def _lead(self) -> None:
+        leadership = self._leadership
+        try:
+            if leadership:
+                await leadership.acquire()
+                log.info("This replica leads", identity=leadership.identity)
+            self._elected = True
+            for uid in self._loops:
+                self._run(uid)
+            await (leadership.keep() if leadership else asyncio.Future())
+        except Exception:
+            log.exception("The election broke")
+        self._deposed.set()
 
     async def _login(self, **_: Any) -> kopf.AiohttpSession:
-        server = self._api.configuration.host
-        return kopf.AiohttpSession(server=server, aiohttp_session=new_session(self._api))
+        session = new_session(self._api, self._pulse)
+        return kopf.AiohttpSession(server=self._api.configuration.host, aiohttp_session=session)
 
     async def _heard(self, *, event: Any, **_: Any) -> None:
         body: Json = event["object"]
-        uid = body["metadata"]["uid"]
-        if loop := self._loops.get(uid):
-            deleted = event["type"] == "DELETED"
-            loop.heard_of("deleted" if deleted else body["metadata"]["resourceVersion"])
-        elif event["type"] != "DELETED":
-            loop = self._loops[uid] = SetLoop(self._api, self._workload, body)
-            task: asyncio.Task[object] = self._tasks.start(loop.run())
-            task.add_done_callback(lambda _: self._loops.pop(uid))
+        uid, deleted = body["metadata"]["uid"], event["type"] == "DELETED"
+        if uid in self._running:
+            self._loops[uid].heard_of("deleted" if deleted else body["metadata"]["resourceVersion"])
+        elif deleted:
+            self._loops.pop(uid, None)
+        else:
+            self._loops[uid] = SetLoop(self._shared, body)
+            if self._elected:
+                self._run(uid)
+
+    def _run(self, uid: str) -> None:
+        async def until_gone() -> None:
+            await self._loops[uid].run()
+            del self._loops[uid], self._running[uid]
+
+        self._running[uid] = self._tasks.start(until_gone())
 
     async def _stop(self, **_: Any) -> None:
+        self._elected = False
         await self._tasks.cancel()
+        if self._leadership:
+            await self._leadership.release()
 
 
 def _kopf_settings() -> kopf.OperatorSettings:

@@ -2,22 +2,27 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
+
+import structlog
 
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import BackendRef
 from nodepoolset.api.status import Reason
 from nodepoolset.backends import registry
-from nodepoolset.backends.protocol import Backend, Context
-from nodepoolset.cluster.api import Api
+from nodepoolset.backends.protocol import Backend, Context, Scope
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.workload import WorkloadCluster
+from nodepoolset.controller.link import Link
+from nodepoolset.controller.metrics import Metrics
 from nodepoolset.errors import Failed, RetryAfter, UserError
 from nodepoolset.rollout.actions import Recall
 from nodepoolset.rollout.provider import Inventory, Problem
 from nodepoolset.rollout.state import Snapshot
 from nodepoolset.rollout.words import quoted
+
+log = structlog.get_logger()
 
 # A restart of an API server, or a provider's bad moment, is not worth a word in status.
 _CLUSTER_PATIENCE = 10.0
@@ -33,68 +38,86 @@ class Blind:
     """None while it is too early to complain."""
 
 
+@dataclass(frozen=True, slots=True)
+class View:
+    snapshot: Snapshot
+    backend: Backend[Any]
+    workload: WorkloadCluster
+
+
 class Sight:
     def __init__(
-        self, api: Api, workload: WorkloadCluster, tasks: Tasks, wake: Callable[[], None]
+        self, link: Link, metrics: Metrics, tasks: Tasks, wake: Callable[[], None]
     ) -> None:
-        self.workload = workload
-        self._api = api
+        self._link = link
+        self._metrics = metrics
         self._tasks = tasks
         self._wake = wake
-        self._open: tuple[BackendRef, Backend[Any], asyncio.Task[object]] | None = None
+        self._open: tuple[object, Backend[Any], asyncio.Task[object]] | None = None
         self._provider_failing_since: float | None = None
 
-    def backend_of(self, resource: NodePoolSet) -> Backend[Any]:
-        ref, meta = resource.spec.backend, resource.metadata
-        if self._open is None or self._open[0] != ref or self._open[2].done():
-            context = Context(
-                namespace=meta.namespace, name=meta.name, api=self._api, wake=self._wake
+    async def look(self, resource: NodePoolSet, recall: Recall, now: float) -> View | Blind:
+        ref = resource.spec.backend
+        try:
+            scope, workload = await self._link.follow(resource, now)
+            backend = self._backend_of(ref, scope, workload)
+            inventory = await self._observe(ref.name, backend, now)
+        except (UserError, Failed, RetryAfter) as error:
+            self._close_backend()
+            return Blind(None, _problem_of(error))
+        if not workload.current:
+            return _without_cluster(workload, now)
+        pinned = resource.status.cluster_uid
+        if pinned and pinned != workload.uid:
+            message = (
+                f"status.clusterUID: the set's nodes are in the cluster {pinned}, but the operator "
+                f"reaches {quoted(workload.uid, 40)}; point it back, or make a new NodePoolSet"
             )
-            backend = registry.load(ref.name)(context, registry.config_of(ref))
-            if self._open:
-                self._open[2].cancel()
-            self._open = (ref, backend, self._tasks.start(backend.run()))
-        return self._open[1]
-
-    async def look(self, resource: NodePoolSet, recall: Recall, now: float) -> Snapshot | Blind:
-        inventory = await self._observe(self.backend_of(resource), now)
-        if not self.workload.current:
-            return self._without_cluster(now)
+            return Blind(None, Problem(Reason.INVALID_SPEC, message))
         if isinstance(inventory, Blind):
             return inventory
-        pinned = resource.status.cluster_uid
-        if pinned and pinned != self.workload.uid:
-            raise UserError(
-                f"status.clusterUID: the set's nodes are in the cluster {pinned}, but the operator "
-                f"reaches {self.workload.uid}; point it back, or make a new NodePoolSet"
-            )
-        return Snapshot(
+        snapshot = Snapshot(
             resource=resource,
             inventory=inventory,
-            cluster=self.workload.cache,
-            cluster_uid=self.workload.uid,
+            cluster=workload.cache,
+            cluster_uid=workload.uid,
             recall=recall,
         )
+        return View(snapshot, backend, workload)
 
-    def _without_cluster(self, now: float) -> Blind:
-        outage = self.workload.outage
-        if outage is None:
-            return Blind(None)
-        if now < outage.since + _CLUSTER_PATIENCE:
-            return Blind(outage.since + _CLUSTER_PATIENCE)
-        message = (
-            f"Cannot watch the cluster's nodes, pods and budgets: {quoted(outage.cause)}. Mend the "
-            "connection or the operator's rights; nothing is touched meanwhile"
-        )
-        return Blind(None, Problem(Reason.CLUSTER_UNREACHABLE, message))
+    def _backend_of(self, ref: BackendRef, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
+        made_from = (ref, scope, workload)
+        if self._open is None or self._open[0] != made_from or self._open[2].done():
+            self._close_backend()
+            given = {field.name: getattr(scope, field.name) for field in fields(scope)}
+            context = Context(**given, workload=workload.api, wake=self._wake)
+            backend = registry.load(ref.name)(context, registry.config_of(ref))
+            self._open = (made_from, backend, self._tasks.start(self._follow(backend)))
+        return self._open[1]
 
-    async def _observe(self, backend: Backend[Any], now: float) -> Inventory | Blind:
+    def _close_backend(self) -> None:
+        if self._open:
+            self._open[2].cancel()
+            self._open = None
+
+    async def _follow(self, backend: Backend[Any]) -> None:
+        try:
+            await backend.run()
+        except Exception:
+            log.exception("The backend broke, and is opened anew")
+        await asyncio.sleep(_LOOK_AGAIN_AFTER)
+        self._wake()
+
+    async def _observe(self, name: str, backend: Backend[Any], now: float) -> Inventory | Blind:
         reason: str = Reason.PROVIDER_ERROR
         wait, patience = _LOOK_AGAIN_AFTER, _PROVIDER_PATIENCE
         try:
-            async with asyncio.timeout(_OBSERVE_TIMEOUT):
-                inventory = await backend.observe()
+            with self._metrics.timing(name, "observe"):
+                async with asyncio.timeout(_OBSERVE_TIMEOUT):
+                    inventory = await backend.observe()
         except Failed as error:
+            if error.reason == Reason.INVALID_SPEC:
+                return Blind(now + wait, _problem_of(error))
             reason, cause, patience = error.reason, error.message, 0.0
         except RetryAfter as error:
             cause, wait = error.message, error.seconds or wait
@@ -109,3 +132,23 @@ class Sight:
             "meanwhile"
         )
         return Blind(now + wait, Problem(reason, message) if now >= since + patience else None)
+
+
+def _problem_of(error: UserError | Failed | RetryAfter) -> Problem:
+    if isinstance(error, UserError):
+        return Problem(Reason.INVALID_SPEC, quoted(str(error)))
+    reason = error.reason if isinstance(error, Failed) else Reason.CLUSTER_UNREACHABLE
+    return Problem(reason, quoted(error.message))
+
+
+def _without_cluster(workload: WorkloadCluster, now: float) -> Blind:
+    outage = workload.outage
+    if outage is None:
+        return Blind(None)
+    if now < outage.since + _CLUSTER_PATIENCE:
+        return Blind(outage.since + _CLUSTER_PATIENCE)
+    message = (
+        f"Cannot watch the cluster's nodes, pods and budgets: {quoted(outage.cause)}. Mend the "
+        "connection or the operator's rights; nothing is touched meanwhile"
+    )
+    return Blind(None, Problem(Reason.CLUSTER_UNREACHABLE, message))

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
@@ -20,19 +21,19 @@ _PACKAGES = [
 ]
 
 
-def fetch() -> Path:
+def fetch(name: str = f"kubernetes-{_KUBERNETES}", packages: Sequence[str] = _PACKAGES) -> Path:
     """Returns the folder that holds the programs."""
     if sys.platform != "linux":
         raise UserError("The sandbox runs only on Linux, where conda-forge has the API server.")
     cache = user_cache_path("nodepoolset")
-    prefix = cache / f"kubernetes-{_KUBERNETES}"
+    prefix = cache / name
     complete = prefix / "complete"
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "fetch.lock"):
             if not complete.exists():
-                print(f"Fetching Kubernetes {_KUBERNETES} into {cache}, once.", file=sys.stderr)
-                asyncio.run(_install(prefix, cache / "downloads"))
+                print(f"Fetching {name} into {cache}, once.", file=sys.stderr)
+                asyncio.run(_install(packages, prefix, cache / "downloads"))
                 complete.touch()
     except OSError as error:
         raise UserError(
@@ -41,17 +42,17 @@ def fetch() -> Path:
     return prefix / "bin"
 
 
-async def _install(prefix: Path, downloads: Path) -> None:
+async def _install(packages: Sequence[str], prefix: Path, downloads: Path) -> None:
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            _PACKAGES,
+            list(packages),
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, cache_dir=downloads, show_progress=True)
     except Exception as error:  # rattler's errors share no base class
         raise UserError(
-            f"Cannot fetch Kubernetes from conda-forge: {error}. Check the network and try again."
+            f"Cannot fetch {prefix.name} from conda-forge: {error}. Check the network and try again."
         ) from error
     shutil.rmtree(downloads)

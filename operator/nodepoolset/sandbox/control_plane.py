@@ -48,6 +48,8 @@ class ControlPlane:
             "kube-apiserver": [
                 programs / "kube-apiserver",
                 "--feature-gates=WatchList=false,SizeBasedListCostEstimate=false",
+                "--feature-gates=MutatingAdmissionPolicy=true",
+                "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
                 f"--etcd-servers={etcd_url}",
                 f"--etcd-cafile={ca}",
                 f"--etcd-certfile={cert}",

@@ -29,14 +29,18 @@ _DEFAULT_CLOUD = {
 class Sandbox:
     """A context manager. Started again in the same folder, it has the objects that it had."""
 
-    def __init__(self, directory: Path, *, operator: bool = True) -> None:
+    def __init__(self, directory: Path, *, operator: bool = True, bare: bool = False) -> None:
+        """A bare one is only the control plane, with nothing of ours in it."""
         self.directory = directory.absolute()
         self.kubeconfig = self.directory / "kubeconfig"
         self.bin = self.directory / "bin"
         self.logs = self.directory / "logs"
         self.processes = Processes(self.logs)
         self._state = self.directory / "sandbox-state"
-        self._operator = operator
+        self._bare = bare
+        self._services = {} if bare else {"fake-cloud": "fake-cloud"}
+        if operator and not bare:
+            self._services["operator"] = "run"
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
@@ -110,15 +114,15 @@ class Sandbox:
         self.start_server("etcd")
         self.start_server("kube-apiserver")
         self.wait_for_api()
-        self._apply("the CRDs", definition(), *resources.definitions())
-        self._apply("the default FakeCloud", _DEFAULT_CLOUD)
+        if not self._bare:
+            self._apply("the CRDs", definition(), *resources.definitions())
+            self._apply("the default FakeCloud", _DEFAULT_CLOUD)
         self.start_server("kube-controller-manager")
         self.start_server("kube-scheduler")
-        services = {"fake-cloud": "fake-cloud"} | ({"operator": "run"} if self._operator else {})
-        for name, command in services.items():
+        for name, command in self._services.items():
             self.start_service(name, command)
         self._wait_for_kubectl("the controllers", "get", "serviceaccount", "default")
-        for name in services:
+        for name in self._services:
             self.wait_for_service(name)
         credentials.write_kubeconfig(self.kubeconfig, self._plane.url)
 

@@ -59,7 +59,7 @@ class FakeBackend(Backend[Config]):
 
     def __init__(self, context: Context, config: Config) -> None:
         super().__init__(context, config)
-        self._api = context.api
+        self._api = context.workload
         self._owner = {resources.NAMESPACE_LABEL: context.namespace, names.SET_LABEL: context.name}
         ours = ",".join(f"{key}={value}" for key, value in self._owner.items())
         self._clouds = Watch(self._api, CLOUDS, FakeCloud.model_validate)

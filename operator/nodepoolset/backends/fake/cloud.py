@@ -29,8 +29,9 @@ _LEASES = path("apis/coordination.k8s.io/v1", "leases", namespace="kube-node-lea
 
 
 class Cloud:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, *, taint_nodes: bool) -> None:
         self._api = api
+        self._taint_nodes = taint_nodes
         self._tasks = Tasks()
         self._clouds = Watch(api, resources.CLOUDS, FakeCloud.model_validate)
         self._groups = Watch(api, resources.GROUPS, FakeGroup.model_validate)
@@ -121,6 +122,8 @@ class Cloud:
         if machine.status.state is MachineState.CREATING:
             with tolerating(HTTPStatus.CONFLICT):
                 node = new_node(machine, group.spec, healthy=healthy)
+                if self._taint_nodes:
+                    node["spec"]["taints"].append({"key": resources.TAINT, "effect": "NoSchedule"})
                 await self._api.create(path(CORE, "nodes"), node)
             await self._report(machine, {"state": MachineState.RUNNING})
         elif (found := self._node_of(name)) and found.ready != healthy:

@@ -16,6 +16,7 @@ PREFIX = f"fake.{names.GROUP}"
 NAMESPACE_LABEL = f"{PREFIX}/namespace"
 GROUP_LABEL = f"{PREFIX}/group"
 BEHAVIOR_ANNOTATION = f"{PREFIX}/behavior"
+TAINT = f"{PREFIX}/node"
 FINALIZER = f"{PREFIX}/shutdown"
 PROVIDER = "fake://"
 

@@ -1,0 +1,78 @@
+# Generated from the pydantic models by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: fakemachines.nodepoolset.dev
+spec:
+  group: nodepoolset.dev
+  scope: Cluster
+  names:
+    kind: FakeMachine
+    plural: fakemachines
+    singular: fakemachine
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Zone
+      type: string
+      jsonPath: .spec.zone
+    - name: State
+      type: string
+      jsonPath: .status.state
+    - name: Problem
+      type: string
+      jsonPath: .status.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: A VM of the fake cloud, from the accepted request to its end. Deleting it is a VM
+          dying.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Where the machine belongs.
+            properties:
+              cloud:
+                type: string
+              group:
+                type: string
+              zone:
+                type: string
+              token:
+                type: string
+            required:
+            - cloud
+            - group
+            - zone
+            - token
+            type: object
+          status:
+            description: What became of the request.
+            properties:
+              state:
+                enum:
+                - Creating
+                - Running
+                - Deleting
+                type: string
+              providerID:
+                type: string
+              reason:
+                type: string
+              message:
+                type: string
+            type: object
+        required:
+        - spec
+        type: object

@@ -1,0 +1,698 @@
+# Generated from the pydantic models by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodepoolsets.nodepoolset.dev
+spec:
+  group: nodepoolset.dev
+  scope: Namespaced
+  names:
+    kind: NodePoolSet
+    plural: nodepoolsets
+    singular: nodepoolset
+    shortNames:
+    - nps
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Pools
+      type: string
+      jsonPath: .status.summary.pools
+    - name: Nodes
+      type: string
+      jsonPath: .status.summary.nodes
+    - name: Updating
+      type: string
+      jsonPath: .status.summary.updating
+    - name: Reason
+      type: string
+      jsonPath: .status.summary.reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: 'Node pools that are created and updated together: one at a time, N at a time or
+          all at once, never past a PodDisruptionBudget.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          status:
+            description: What the operator last saw.
+            properties:
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                type: integer
+              phase:
+                enum:
+                - Ready
+                - Progressing
+                - Paused
+                - Stuck
+                - Deleting
+                type: string
+                description: Where the set stands.
+              summary:
+                description: The columns of kubectl get.
+                properties:
+                  pools:
+                    description: Ready pools, of all.
+                    type: string
+                  nodes:
+                    description: Updated nodes, of all.
+                    type: string
+                  updating:
+                    description: The pools under way.
+                    type: string
+                  reason:
+                    description: The reason of the first blocker.
+                    type: string
+                type: object
+              conditions:
+                description: Ready, Reconciling and Stalled, as kstatus reads them.
+                items:
+                  description: A standard condition.
+                  properties:
+                    type:
+                      description: Ready, Reconciling or Stalled.
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    message:
+                      description: Why, in a sentence.
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The generation that it speaks of.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              pools:
+                description: The pools of the spec, then those that were dropped from it and still have
+                  machines.
+                items:
+                  description: The state of one pool.
+                  properties:
+                    name:
+                      description: The pool's name.
+                      type: string
+                    phase:
+                      enum:
+                      - Pending
+                      - Creating
+                      - Updating
+                      - Ready
+                      - Stuck
+                      - Skipped
+                      - Deleting
+                      - Orphaned
+                      type: string
+                      description: Where the pool stands.
+                    waitingFor:
+                      description: What the pool is waiting for, in words.
+                      type: string
+                    revision:
+                      description: The hash of the template that the pool is heading for.
+                      type: string
+                    replicas:
+                      description: The nodes that the pool should have.
+                      type: integer
+                    readyReplicas:
+                      description: Its ready nodes, of any revision.
+                      type: integer
+                    updatedReplicas:
+                      description: Its ready nodes that need no replacing.
+                      type: integer
+                    groups:
+                      description: The provider's groups that hold its machines.
+                      items:
+                        description: One of the provider's groups.
+                        properties:
+                          name:
+                            description: The provider's name for it.
+                            type: string
+                          revision:
+                            description: The revision of its machines.
+                            type: string
+                          size:
+                            description: Its machines.
+                            type: integer
+                        required:
+                        - name
+                        - revision
+                        - size
+                        type: object
+                      type: array
+                    blockers:
+                      description: 'What keeps it from going on: the first few, sorted.'
+                      items:
+                        description: Something that keeps the pool from going on.
+                        properties:
+                          reason:
+                            description: The kind of blocker, such as PodDisruptionBudget.
+                            type: string
+                          message:
+                            description: What is wrong, and what would mend it.
+                            type: string
+                          since:
+                            format: date-time
+                            type: string
+                            description: When it was first seen.
+                          node:
+                            type: string
+                            description: The node concerned.
+                          pod:
+                            type: string
+                            description: The pod concerned, as namespace/name.
+                          pdb:
+                            type: string
+                            description: The PodDisruptionBudget concerned, as namespace/name.
+                          zone:
+                            type: string
+                            description: The zone concerned.
+                        required:
+                        - reason
+                        - message
+                        type: object
+                      type: array
+                    ledger:
+                      description: The operator's own record of work in flight. Do not edit it.
+                      properties:
+                        slot:
+                          enum:
+                          - Create
+                          - Update
+                          type: string
+                          description: Set while the pool counts toward maximumConcurrentNodePoolUpdate.
+                        sizes:
+                          additionalProperties:
+                            type: integer
+                          description: The nodes that each zone should have.
+                          type: object
+                        deletionPolicy:
+                          enum: &id001
+                          - Orphan
+                          - Delete
+                          type: string
+                          description: The pool's own policy, kept for when the pool is no longer in the
+                            spec.
+                        lastProgress:
+                          format: date-time
+                          type: string
+                          description: When the progress deadline last started. Absent while it does not
+                            run.
+                        tickets:
+                          description: The machines in flight.
+                          items:
+                            description: One machine on its way in or out. Written before the operator
+                              acts on it.
+                            properties:
+                              token:
+                                description: Makes the provider call safe to repeat.
+                                type: string
+                              step:
+                                enum:
+                                - Growing
+                                - Booting
+                                - Missing
+                                - Waiting
+                                - Draining
+                                - Removing
+                                type: string
+                                description: 'In: Growing (asked for), Booting (not yet ready). Out: Waiting
+                                  (for another drain), Draining, Removing (cannot be undone). Missing:
+                                  the machine runs but has no Node.'
+                              since:
+                                description: When the ticket was opened.
+                                format: date-time
+                                type: string
+                              group:
+                                description: The provider's group.
+                                type: string
+                              zone:
+                                description: The machine's zone.
+                                type: string
+                              machine:
+                                type: string
+                                description: The provider's name for the machine, once it is known.
+                              node:
+                                type: string
+                                description: The node that is being drained.
+                              podsLeft:
+                                type: integer
+                                description: The fewest pods that the drain has had left. A lower number
+                                  is progress.
+                              residents:
+                                items:
+                                  type: string
+                                type: array
+                                description: UIDs of the pods that tolerate a cordon and were on the node
+                                  before the drain.
+                              gaveWayTo:
+                                type: string
+                                description: The token of the drain for which this one last uncordoned
+                                  its node.
+                              emptySince:
+                                format: date-time
+                                type: string
+                                description: When the wait for volumes to detach began.
+                            required:
+                            - token
+                            - step
+                            - since
+                            - group
+                            - zone
+                            type: object
+                          type: array
+                        backoffs:
+                          description: The zones in which the provider refused a machine.
+                          items:
+                            description: A zone in which the provider refused a machine.
+                            properties:
+                              zone:
+                                description: The zone.
+                                type: string
+                              reason:
+                                description: The kind of refusal.
+                                type: string
+                              message:
+                                description: The provider's words.
+                                type: string
+                              attempts:
+                                description: Refusals in a row.
+                                type: integer
+                              until:
+                                description: When to ask again.
+                                format: date-time
+                                type: string
+                              ceiling:
+                                type: integer
+                                description: How many machines the set had when quota ran out. Below that,
+                                  there is no need to wait.
+                            required:
+                            - zone
+                            - reason
+                            - message
+                            - attempts
+                            - until
+                            type: object
+                          type: array
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              clusterUID:
+                type: string
+                description: The UID of the workload cluster's kube-system namespace. A set never moves
+                  to another.
+            type: object
+            default:
+              observedGeneration: 0
+          spec:
+            description: The pools, and how to update them.
+            properties:
+              backend:
+                description: Who makes the machines.
+                properties:
+                  name:
+                    description: The name of an installed backend, such as fake. Cannot be changed.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be lowercase letters, digits and '-', with no '-' at either end
+                      rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
+                    - message: cannot be changed; make a new NodePoolSet instead
+                      rule: self == oldSelf
+                  config:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: Settings that only this backend knows. The operator checks them.
+                required:
+                - name
+                type: object
+              kubeconfigSecretRef:
+                description: A kubeconfig for the cluster that the nodes join, with a token or a client
+                  certificate and all data inline. By default the backend finds the cluster.
+                properties:
+                  name:
+                    description: A Secret in the set's own namespace.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  key:
+                    default: value
+                    description: The key that holds the kubeconfig.
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                required:
+                - name
+                type: object
+              version:
+                maxLength: 512
+                type: string
+                description: 'The default Kubernetes version of the pools. Quote it: YAML reads 1.30 as
+                  a number.'
+              rolloutToken:
+                maxLength: 512
+                type: string
+                description: Any new value replaces every node of every pool.
+              paused:
+                default: false
+                description: 'Stops evictions at once, undoes the operator''s cordons and starts nothing
+                  new. The annotation nodepoolset.dev/paused: "true" does the same.'
+                type: boolean
+              deletionPolicy:
+                enum: *id001
+                type: string
+                default: Orphan
+                description: What happens to the machines of a dropped pool or a deleted set. Orphan leaves
+                  them running. Delete drains and removes them.
+              nodePoolUpdatePolicy:
+                description: How the pools share the work of being created and updated.
+                properties:
+                  maximumConcurrentNodePoolUpdate:
+                    default: 0
+                    description: 'How many pools are created or updated at once: 0 is all of them, 1 is
+                      one at a time in list order, N is at most N. While a pool is Stuck, no further pool
+                      starts.'
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be 0 (all pools at once), 1 (one at a time) or more
+                      rule: self >= 0
+                  maxTotalSurge:
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be 0 or more
+                      rule: self >= 0
+                    description: The most extra machines that updates may add over all pools together.
+                      By default only each pool's maxSurge limits them.
+                  progressDeadline:
+                    default: 15m
+                    description: A pool that makes no progress for this long is reported Stuck. It goes
+                      on by itself when the cause is gone.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+                    - message: must be longer than 0, such as 15m
+                      rule: self.matches('[1-9]')
+                  updateStrategy:
+                    description: The default strategy of the pools, field by field.
+                    properties:
+                      type:
+                        enum:
+                        - RollingUpdate
+                        type: string
+                        description: RollingUpdate, the default, replaces a few nodes at a time.
+                      rollingUpdate:
+                        description: How many of a pool's nodes are replaced at once. The two must not
+                          both be 0.
+                        properties:
+                          maxSurge:
+                            maxLength: 8
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations: &id002
+                            - message: must be a whole number from 0 to 9999, or a percentage from 0%
+                                to 100%
+                              rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
+                            description: 'Extra machines that the pool may have during an update: a number,
+                              or a percentage of replicas, rounded up. Defaults to 1.'
+                          maxUnavailable:
+                            maxLength: 8
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations: &id003
+                            - message: must be a whole number from 0 to 9999, or a percentage from 0%
+                                to 100%
+                              rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
+                            description: 'Nodes that may be taken out before their replacement is ready:
+                              a number, or a percentage of replicas, rounded down. Defaults to 0.'
+                        type: object
+                      minReadyTime:
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations: &id004
+                        - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+                        description: A new node counts once it has been ready this long. Defaults to 0s.
+                      readinessGates:
+                        items:
+                          description: Something that a new node must show, besides Ready, before it counts.
+                          properties:
+                            conditionType:
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                              description: A node condition that must be True.
+                            allocatable:
+                              additionalProperties:
+                                pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                x-kubernetes-int-or-string: true
+                              maxProperties: 8
+                              type: object
+                              description: 'The least that the node must offer of each resource, such
+                                as nvidia.com/gpu: "8".'
+                          type: object
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-validations: &id005
+                        - message: set either conditionType or allocatable in each gate
+                          rule: self.all(gate, has(gate.conditionType) != has(gate.allocatable))
+                        description: What a node must show, besides Ready, to count. Outdated nodes are
+                          exempt.
+                    type: object
+                type: object
+              nodePools:
+                description: The pools, in the order in which they are created and updated.
+                items:
+                  description: Identical machines. A change to version, machineType, image, bootDiskSizeGB,
+                    config or rolloutToken is a new revision, and replaces the nodes.
+                  properties:
+                    name:
+                      description: Unique in the set. Nodes carry it in the label nodepoolset.dev/pool.
+                        A new name is a new pool.
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be lowercase letters, digits and '-', with no '-' at either end
+                        rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
+                    replicas:
+                      description: The number of nodes, over all zones.
+                      maximum: 5000
+                      minimum: 0
+                      type: integer
+                    zones:
+                      items:
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: set
+                      description: The zones to spread the nodes over. Dropping one drains it. By default
+                        the nodes stay in the zones they are in, and a new pool uses the backend's.
+                    labels:
+                      additionalProperties:
+                        maxLength: 63
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                        type: string
+                      maxProperties: 64
+                      type: object
+                      x-kubernetes-validations:
+                      - message: each key must be an optional DNS prefix and '/', then up to 63 letters,
+                          digits, '-', '_' or '.', with a letter or digit at each end
+                        rule: self.all(key, key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      description: Labels on every node. Changed in place.
+                    taints:
+                      items:
+                        description: A taint on every node of the pool.
+                        properties:
+                          key:
+                            description: The taint's key.
+                            maxLength: 317
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                            type: string
+                          value:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                            description: The taint's value.
+                          effect:
+                            description: What happens to pods that do not tolerate the taint.
+                            enum:
+                            - NoSchedule
+                            - PreferNoSchedule
+                            - NoExecute
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - key
+                      - effect
+                      x-kubernetes-list-type: map
+                      description: 'Taints on every node. Changed in place, except that a new NoExecute
+                        taint replaces the nodes: put on a running node, it would evict pods without asking
+                        their budgets.'
+                    version:
+                      maxLength: 512
+                      type: string
+                      description: The Kubernetes version of the nodes. Defaults to spec.version.
+                    machineType:
+                      maxLength: 512
+                      type: string
+                      description: The provider's name for the machine size. Defaults to the backend's.
+                    image:
+                      maxLength: 512
+                      type: string
+                      description: The provider's name for the node image. Defaults to the backend's.
+                    bootDiskSizeGB:
+                      maximum: 65536
+                      minimum: 1
+                      type: integer
+                      description: The size of the boot disk. Defaults to the backend's.
+                    config:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: Settings that only this backend knows. The operator checks them.
+                    rolloutToken:
+                      maxLength: 512
+                      type: string
+                      description: Any new value replaces every node of this pool.
+                    deletionPolicy:
+                      enum: *id001
+                      type: string
+                      description: What happens to the machines when the pool is dropped or the set is
+                        deleted. Defaults to spec.deletionPolicy.
+                    dependsOn:
+                      items:
+                        maxLength: 40
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be lowercase letters, digits and '-', with no '-' at either end
+                          rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: set
+                      description: Pools earlier in the list that must be Ready or Skipped before this
+                        one starts.
+                    updateStrategy:
+                      description: How this pool's nodes are replaced. Fields left out come from spec.nodePoolUpdatePolicy.updateStrategy.
+                      properties:
+                        type:
+                          enum:
+                          - RollingUpdate
+                          type: string
+                          description: RollingUpdate, the default, replaces a few nodes at a time.
+                        rollingUpdate:
+                          description: How many of a pool's nodes are replaced at once. The two must not
+                            both be 0.
+                          properties:
+                            maxSurge:
+                              maxLength: 8
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations: *id002
+                              description: 'Extra machines that the pool may have during an update: a
+                                number, or a percentage of replicas, rounded up. Defaults to 1.'
+                            maxUnavailable:
+                              maxLength: 8
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations: *id003
+                              description: 'Nodes that may be taken out before their replacement is ready:
+                                a number, or a percentage of replicas, rounded down. Defaults to 0.'
+                          type: object
+                        minReadyTime:
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations: *id004
+                          description: A new node counts once it has been ready this long. Defaults to
+                            0s.
+                        readinessGates:
+                          items:
+                            description: Something that a new node must show, besides Ready, before it
+                              counts.
+                            properties:
+                              conditionType:
+                                maxLength: 317
+                                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                                description: A node condition that must be True.
+                              allocatable:
+                                additionalProperties:
+                                  pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                  x-kubernetes-int-or-string: true
+                                maxProperties: 8
+                                type: object
+                                description: 'The least that the node must offer of each resource, such
+                                  as nvidia.com/gpu: "8".'
+                            type: object
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-validations: *id005
+                          description: What a node must show, besides Ready, to count. Outdated nodes
+                            are exempt.
+                      type: object
+                  required:
+                  - name
+                  - replicas
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-validations:
+                - message: two pools have the same name; give each its own
+                  rule: '[self.map(pool, pool.name)].all(names, names.all(name, names.indexOf(name) ==
+                    names.lastIndexOf(name)))'
+            required:
+            - backend
+            - nodePools
+            type: object
+            x-kubernetes-validations:
+            - message: a pool has both maxSurge and maxUnavailable 0, so its nodes could never be replaced;
+                set one of them to 1 or more in updateStrategy.rollingUpdate (maxUnavailable defaults
+                to 0)
+              rule: '!self.nodePools.exists(pool, pool.?updateStrategy.?rollingUpdate.?maxSurge.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxSurge.orValue(1))
+                in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(0))
+                in [dyn(0), dyn(''0''), dyn(''0%'')])'
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - rule: self.metadata.name.size() <= 63
+          message: metadata.name must be at most 63 characters, because nodes carry it in a label

@@ -1,0 +1,3 @@
+image: {repository: localhost/nodepoolset, tag: kind, pullPolicy: Never}
+trustedNamespaces: [default, e2e]
+fakeCloud: {enabled: true}

@@ -1,0 +1,106 @@
+{{- define "nodepoolset.name" -}}
+{{- if contains "nodepoolset" .Release.Name }}{{ .Release.Name | trunc 50 | trimSuffix "-" }}
+{{- else }}{{ .Release.Name | trunc 38 | trimSuffix "-" }}-nodepoolset
+{{- end }}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where another release may have the same name. */}}
+{{- define "nodepoolset.wideName" -}}
+{{ include "nodepoolset.name" . }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{/* Takes (list $ component). */}}
+{{- define "nodepoolset.selector" -}}
+app.kubernetes.io/name: nodepoolset
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* Takes (list $ component), and gives the metadata of an object of that component. */}}
+{{- define "nodepoolset.metadata" -}}
+{{- $ := first . -}}
+name: {{ include "nodepoolset.name" $ }}{{ if ne (last .) "operator" }}-{{ last . }}{{ end }}
+namespace: {{ $.Release.Namespace | quote }}
+labels:
+  {{- include "nodepoolset.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ $.Chart.AppVersion | quote }}
+{{- end }}
+
+{{- define "nodepoolset.podSettings" -}}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+priorityClassName: {{ .Values.priorityClassName | quote }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+volumes:
+- name: tmp
+  emptyDir: {medium: Memory, sizeLimit: 16Mi}
+{{- end }}
+
+{{- define "nodepoolset.containerSettings" -}}
+{{- with .Values.image -}}
+image: {{ printf "%s%s" .repository (ternary (print ":" (.tag | default $.Chart.AppVersion)) (print "@" .digest) (empty .digest)) | quote }}
+imagePullPolicy: {{ .pullPolicy }}
+{{- end }}
+env:
+- {name: NODEPOOLSET_LOG_FORMAT, value: json}
+- {name: NODEPOOLSET_LOG_LEVEL, value: {{ .Values.logLevel }}}
+{{- range .Values.env }}
+- {{ toJson . }}
+{{- end }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+terminationMessagePolicy: FallbackToLogsOnError
+volumeMounts:
+- {name: tmp, mountPath: /tmp}
+{{- end }}
+
+{{/* The number that a quantity stands for. */}}
+{{- define "nodepoolset.amount" -}}
+{{- $scales := dict "" 1 "m" 0.001 "k" 1e3 "M" 1e6 "G" 1e9 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 -}}
+{{- $unit := regexFind "[a-zA-Z]*$" (toString .) -}}
+{{ mulf (trimSuffix $unit (toString .) | float64) (get $scales $unit) }}
+{{- end }}
+
+{{- define "nodepoolset.resources" -}}
+{{- $resources := deepCopy (.Values.resources | default dict) }}
+{{- if and .Values.autopilot.enabled (eq .Values.controllerAvailabilityPolicy "HighlyAvailable") }}
+  {{- $_ := set $resources "requests" (merge ($resources.requests | default dict) (dict "cpu" "0" "memory" "0")) }}
+  {{- range $amounts := $resources }}
+    {{- range $name, $floor := dict "cpu" "500m" "memory" "512Mi" }}
+      {{- if hasKey $amounts $name }}
+        {{- if lt (include "nodepoolset.amount" (get $amounts $name) | float64) (include "nodepoolset.amount" $floor | float64) }}
+          {{- $_ := set $amounts $name $floor }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- toJson $resources }}
+{{- end }}
+
+{{/* Takes root, name, account and rules, and for a Role the namespace. */}}
+{{- define "nodepoolset.grant" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $metadata := dict "name" (print (include "nodepoolset.wideName" .root) "." .name) }}
+{{- if .namespace }}{{ $_ := set $metadata "namespace" .namespace }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata: {{ toJson $metadata }}
+rules:
+{{ .rules | trim }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{ toJson $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $metadata.name }}}
+subjects:
+- kind: ServiceAccount
+  name: {{ include "nodepoolset.name" .root }}{{ .account }}
+  namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}

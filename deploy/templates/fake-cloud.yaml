@@ -1,0 +1,44 @@
+{{- define "nodepoolset.rules.fakeCloud" }}
+- {apiGroups: [nodepoolset.dev], resources: [fakeclouds, fakegroups], verbs: [list, watch]}
+- {apiGroups: [nodepoolset.dev], resources: [fakemachines], verbs: [list, watch, patch]}
+- {apiGroups: [nodepoolset.dev], resources: [fakemachines/status], verbs: [patch]}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, create, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+- {apiGroups: [""], resources: [nodes/status, pods/status], verbs: [patch]}
+{{- end }}
+
+{{- if .Values.fakeCloud.enabled }}
+{{- $cloud := list . "fake-cloud" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "nodepoolset.metadata" $cloud | nindent 2 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "nodepoolset.metadata" $cloud | nindent 2 }}
+spec:
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      {{- include "nodepoolset.selector" $cloud | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "nodepoolset.selector" $cloud | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "nodepoolset.name" . }}-fake-cloud
+      {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      containers:
+      - name: fake-cloud
+        args: [fake-cloud, --taint-nodes]
+        {{- include "nodepoolset.containerSettings" . | nindent 8 }}
+        resources:
+          requests: {cpu: 100m, memory: 128Mi}
+          limits: {memory: 512Mi}
+{{- $grant := dict "root" . "name" "fake-cloud" "account" "-fake-cloud" }}
+{{- include "nodepoolset.grant" (merge (dict "rules" (include "nodepoolset.rules.fakeCloud" .)) $grant) }}
+{{- $heartbeats := "- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}" }}
+{{- include "nodepoolset.grant" (merge (dict "rules" $heartbeats "namespace" "kube-node-lease") $grant) }}
+{{- end }}

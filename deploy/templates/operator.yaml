@@ -1,0 +1,78 @@
+{{- $operator := list . "operator" }}
+{{- $available := eq .Values.controllerAvailabilityPolicy "HighlyAvailable" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "nodepoolset.metadata" $operator | nindent 2 }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "nodepoolset.metadata" $operator | nindent 2 }}
+spec:
+  replicas: {{ ternary 2 1 $available }}
+  strategy:
+    # No surge: on two nodes, anti-affinity leaves no place for a third replica.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  selector:
+    matchLabels:
+      {{- include "nodepoolset.selector" $operator | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "nodepoolset.selector" $operator | nindent 8 }}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: {{ include "nodepoolset.name" . }}
+      {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      {{- if $available }}
+      {{- $peers := include "nodepoolset.selector" $operator | fromYaml | dict "matchLabels" | toJson }}
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - {topologyKey: kubernetes.io/hostname, labelSelector: {{ $peers }}}
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm: {topologyKey: topology.kubernetes.io/zone, labelSelector: {{ $peers }}}
+      {{- end }}
+      containers:
+      - name: operator
+        args:
+        - run
+        - --lease={{ .Release.Namespace }}/{{ include "nodepoolset.name" . }}
+        - --listen=:{{ .Values.metrics.port }}
+        {{- range .Values.watchNamespaces }}
+        - --namespace={{ . }}
+        {{- end }}
+        {{- range .Values.trustedNamespaces | default (list .Release.Namespace) }}
+        - --trusted-namespace={{ . }}
+        {{- end }}
+        {{- include "nodepoolset.containerSettings" . | nindent 8 }}
+        resources: {{ include "nodepoolset.resources" . }}
+        ports:
+        - {name: http, containerPort: {{ .Values.metrics.port }}}
+        startupProbe:
+          httpGet: {path: /healthz, port: http}
+          periodSeconds: 2
+          failureThreshold: 60
+        livenessProbe:
+          httpGet: {path: /healthz, port: http}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {path: /readyz, port: http}
+          periodSeconds: 5
+          timeoutSeconds: 5
+{{- if $available }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "nodepoolset.metadata" $operator | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "nodepoolset.selector" $operator | nindent 6 }}
+{{- end }}

@@ -1,0 +1,107 @@
+"""What Prometheus is told. Gauges are read from each set's status when it scrapes."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Slot, Status, Step
+from nodepoolset.rollout.state import Note
+
+SetKey = tuple[str, str]
+
+_PREFIX = "nodepoolset_"
+_SET = ("namespace", "set")
+_POOL = (*_SET, "pool")
+_GAUGES = {
+    "phase": ("1 for the phase that the set is in", (*_SET, "phase")),
+    "stuck_seconds": ("How long the set has been Stuck", _SET),
+    "pool_phase": ("1 for the phase that the pool is in", (*_POOL, "phase")),
+    "pool_blocked": ("1 for each reason that blocks the pool", (*_POOL, "reason")),
+    "pool_nodes": ("The pool's desired, ready and updated nodes", (*_POOL, "state")),
+    "pool_surge_machines": ("The extra machines of the pool's rollout", _POOL),
+}
+
+
+class Metrics(Collector):
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        self._statuses: dict[SetKey, Status] = {}
+        self.leader = Gauge(f"{_PREFIX}leader", "1 on the replica that acts", registry=registry)
+        self.passes = Histogram(
+            f"{_PREFIX}reconcile_seconds", "One pass over one set", registry=registry
+        )
+        self._provider_calls = Histogram(
+            f"{_PREFIX}provider_call_seconds",
+            "One call to a backend",
+            ("backend", "call", "result"),
+            buckets=(0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120),
+            registry=registry,
+        )
+        self.evictions = Counter(
+            f"{_PREFIX}evictions", "Evictions asked for", (*_SET, "result"), registry=registry
+        )
+        self._replaced = Counter(
+            f"{_PREFIX}nodes_replaced", "Nodes that updates have removed", _POOL, registry=registry
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    @contextmanager
+    def timing(self, backend: str, call: str) -> Iterator[None]:
+        started, result = time.monotonic(), "error"
+        try:
+            yield
+            result = "ok"
+        finally:
+            self._provider_calls.labels(backend, call, result).observe(time.monotonic() - started)
+
+    def show(self, key: SetKey, status: Status) -> None:
+        self._statuses[key] = status
+
+    def count(self, key: SetKey, before: Status, notes: Sequence[Note]) -> None:
+        updating = {p.name for p in before.pools if p.ledger and p.ledger.slot is Slot.UPDATE}
+        for note in notes:
+            if note.reason == "NodeRemoved" and note.pool in updating:
+                self._replaced.labels(*key, note.pool).inc()
+
+    def forget(self, key: SetKey) -> None:
+        self._statuses.pop(key, None)
+        for counter in (self.evictions, self._replaced):
+            counter.remove_by_labels(dict(zip(_SET, key, strict=True)))
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        families = {
+            name: GaugeMetricFamily(_PREFIX + name, text, labels=labels)
+            for name, (text, labels) in _GAUGES.items()
+        }
+        for key, status in self._statuses.items():
+            for name, labels, value in _samples(status):
+                families[name].add_metric([*key, *labels], float(value))
+        return iter(families.values())
+
+
+def _samples(status: Status) -> Iterator[tuple[str, Sequence[str], float]]:
+    for phase in Phase:
+        yield "phase", [phase], status.phase is phase
+    stalled = [c for c in status.conditions if (c.type, c.status) == ("Stalled", "True")]
+    yield "stuck_seconds", [], sum(time.time() - each.last_transition_time for each in stalled)
+    for pool in status.pools:
+        for pool_phase in PoolPhase:
+            yield "pool_phase", [pool.name, pool_phase], pool.phase is pool_phase
+        for reason in sorted({blocker.reason for blocker in pool.blockers}):
+            yield "pool_blocked", [pool.name, reason], 1
+        yield "pool_nodes", [pool.name, "desired"], pool.replicas
+        yield "pool_nodes", [pool.name, "ready"], pool.ready_replicas
+        yield "pool_nodes", [pool.name, "updated"], pool.updated_replicas
+        yield "pool_surge_machines", [pool.name], _surge(pool)
+
+
+def _surge(pool: PoolStatus) -> int:
+    if pool.ledger is None or pool.ledger.slot is None:
+        return 0
+    asked = sum(ticket.step is Step.GROWING for ticket in pool.ledger.tickets)
+    return max(sum(group.size for group in pool.groups) + asked - pool.replicas, 0)

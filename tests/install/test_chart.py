@@ -1,0 +1,158 @@
+"""What the chart renders, and the files that ship beside it."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from nodepoolset.sandbox import binaries
+from tests.support.release import CHART, helm
+
+ROOT = CHART.parent
+EVERYTHING = {"metrics": {"serviceMonitor": {"enabled": True}, "alerts": {"enabled": True}}}
+
+
+def rendered(*arguments, **values):
+    result = helm("template", "x", CHART, *arguments, values=values)
+    assert result.returncode == 0, result.stderr
+    return [each for each in yaml.safe_load_all(result.stdout) if each]
+
+
+def of_kind(objects, *kinds):
+    return [each for each in objects if each["kind"] in kinds]
+
+
+def tool(name, *arguments, **options):
+    programs = binaries.fetch("test-tools-1", ["actionlint", "lua 5.*", "prometheus"])
+    command = [programs / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def test_the_operator_has_no_wildcard_and_cannot_delete_pods_or_list_secrets():
+    shipped = yaml.safe_load_all((CHART / "workload-cluster/rbac.yaml").read_text())
+    roles = of_kind([*rendered(**EVERYTHING), *shipped], "Role", "ClusterRole")
+    rules = [rule for role in roles for rule in role["rules"]]
+    rights = {
+        (kind, verb) for rule in rules for kind in rule["resources"] for verb in rule["verbs"]
+    }
+    assert "*" not in json.dumps(rules)
+    assert {verb for kind, verb in rights if kind == "secrets"} == {"get"}
+    assert {verb for kind, verb in rights if kind == "pods"} == {"get", "list", "watch"}
+    assert "fake" not in json.dumps(rules)
+
+
+@pytest.mark.parametrize(
+    ("shipped", "rules"), [("rbac", "nodes"), ("fake-backend", "fake-backend")]
+)
+def test_a_workload_cluster_grants_what_the_operator_s_own_does(shipped, rules):
+    objects = yaml.safe_load_all((CHART / f"workload-cluster/{shipped}.yaml").read_text())
+    [role] = of_kind(objects, "ClusterRole")
+    assert role["rules"] == yaml.safe_load((CHART / f"rules/{rules}.yaml").read_text())
+
+
+def test_it_can_be_kept_to_namespaces():
+    objects = rendered(watchNamespaces=["a", "b"], ownCluster={"enabled": False})
+    assert of_kind(objects, "ClusterRole") == []
+
+
+@pytest.mark.parametrize(
+    ("policy", "replicas", "budgets"), [("HighlyAvailable", 2, 1), ("SingleReplica", 1, 0)]
+)
+def test_the_availability_policy(policy, replicas, budgets):
+    objects = rendered(controllerAvailabilityPolicy=policy)
+    [spec] = [each["spec"] for each in of_kind(objects, "Deployment")]
+    assert (spec["replicas"], len(of_kind(objects, "PodDisruptionBudget"))) == (replicas, budgets)
+    assert ("affinity" in spec["template"]["spec"]) == (replicas > 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "asked", "limit"),
+    [
+        ({}, "500m", None),
+        ({"requests": {"cpu": 2}}, 2, None),
+        ({"requests": {"cpu": "0.25"}, "limits": {"cpu": "300m"}}, "500m", "500m"),
+        ({"requests": {"cpu": "750m"}, "limits": {"cpu": 1}}, "750m", 1),
+    ],
+)
+def test_on_autopilot_our_pods_meet_the_floor(given, asked, limit):
+    [deployment] = of_kind(rendered(autopilot={"enabled": True}, resources=given), "Deployment")
+    resources = deployment["spec"]["template"]["spec"]["containers"][0]["resources"]
+    assert resources["requests"] == {"cpu": asked, "memory": "512Mi"}
+    assert resources["limits"].get("cpu") == limit
+
+
+@pytest.mark.parametrize("served", [["v1alpha1"], ["v1alpha1", "v1beta1"], ["v1beta1", "v1"]])
+def test_the_cpu_floor_takes_the_newest_version_served(served):
+    group = "admissionregistration.k8s.io"
+    flags = [f"--api-versions={group}/{each}/MutatingAdmissionPolicy" for each in served]
+    objects = rendered(*flags, autopilot={"cpuFloorPolicy": {"enabled": True, "namespaces": ["a"]}})
+    assert of_kind(objects, "MutatingAdmissionPolicy")[0]["apiVersion"] == f"{group}/{served[-1]}"
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"controllerAvailabilityPolicy": "Both"}, "SingleReplica"),
+        ({"fakecloud": {"enabled": True}}, "fakecloud"),
+        ({"watchNamespaces": ["*"]}, "watchNamespaces"),
+        ({"autopilot": {"cpuFloorPolicy": {"enabled": True}}}, "does not serve"),
+    ],
+)
+def test_bad_values_are_named(values, words):
+    result = helm("template", "x", CHART, values=values)
+    assert result.returncode == 1
+    assert words in result.stderr
+
+
+def test_the_alerts_fire(tmp_path):
+    [rules] = of_kind(rendered(**EVERYTHING), "PrometheusRule")
+    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules["spec"]))
+    series = {
+        'nodepoolset_phase{namespace="a",set="b",phase="Stuck"}': "1x10",
+        'nodepoolset_phase{namespace="a",set="fine",phase="Stuck"}': "0x10",
+        'nodepoolset_pool_blocked{namespace="a",set="b",reason="ClusterUnreachable"}': "1x10",
+        "nodepoolset_leader": "0x10",
+    }
+    firing = {"expr": 'count(ALERTS{alertstate="firing"})', "eval_time": "9m"}
+    case = {
+        "input_series": [{"series": name, "values": values} for name, values in series.items()],
+        "promql_expr_test": [firing | {"exp_samples": [{"labels": "{}", "value": 3}]}],
+    }
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": [case]}))
+    result = tool("promtool", "test", "rules", "test.yaml", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("status", "health"),
+    [
+        ("nil", "Progressing"),
+        ('{observedGeneration = 1, phase = "Ready"}', "Progressing"),
+        ('{observedGeneration = 2, phase = "Ready"}', "Healthy"),
+        ('{observedGeneration = 2, phase = "Paused"}', "Suspended"),
+        ('{observedGeneration = 2, phase = "Stuck", conditions = {{message = "x"}}}', "Degraded"),
+    ],
+)
+def test_the_argo_cd_health_check_in_the_docs(status, health):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/operate.md").read_text(), re.DOTALL)
+    [check] = yaml.safe_load(next(each for each in blocks if "health" in each)).values()
+    script = f"obj = {{metadata = {{generation = 2}}, status = {status}}}\n"
+    result = tool("lua", "-", input=f"{script}print((function() {check} end)().status)")
+    assert (result.stdout.strip(), result.stderr) == (health, "")
+
+
+def test_the_workflow_passes_actionlint():
+    result = tool("actionlint", *ROOT.glob(".github/workflows/*"))
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_kind_without_an_engine_says_so(tmp_path):
+    for engine in ("docker", "podman"):
+        (tmp_path / engine).symlink_to("/bin/false")
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    result = subprocess.run([CHART / "kind/up.sh"], env=env, capture_output=True, check=False)
+    assert result.returncode == 1
+    assert b"kind needs a running Docker or Podman" in result.stderr
