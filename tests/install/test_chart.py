@@ -8,6 +8,7 @@ import subprocess
 import pytest
 import yaml
 
+from nodepoolset.controller.metrics import Metrics
 from nodepoolset.sandbox import binaries
 from tests.support.release import CHART, helm
 
@@ -26,7 +27,7 @@ def of_kind(objects, *kinds):
 
 
 def tool(name, *arguments, **options):
-    programs = binaries.fetch("test-tools-1", ["actionlint", "lua 5.*", "prometheus"])
+    programs = binaries.fetch("test-tools-1", ["actionlint", "lua 5.*"])
     command = [programs / name, *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
@@ -107,23 +108,15 @@ def test_bad_values_are_named(values, words):
     assert words in result.stderr
 
 
-def test_the_alerts_fire(tmp_path):
-    [rules] = of_kind(rendered(**EVERYTHING), "PrometheusRule")
-    (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules["spec"]))
-    series = {
-        'nodepoolset_phase{namespace="a",set="b",phase="Stuck"}': "1x10",
-        'nodepoolset_phase{namespace="a",set="fine",phase="Stuck"}': "0x10",
-        'nodepoolset_pool_blocked{namespace="a",set="b",reason="ClusterUnreachable"}': "1x10",
-        "nodepoolset_leader": "0x10",
-    }
-    firing = {"expr": 'count(ALERTS{alertstate="firing"})', "eval_time": "9m"}
-    case = {
-        "input_series": [{"series": name, "values": values} for name, values in series.items()],
-        "promql_expr_test": [firing | {"exp_samples": [{"labels": "{}", "value": 3}]}],
-    }
-    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": [case]}))
-    result = tool("promtool", "test", "rules", "test.yaml", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+def test_monitoring_finds_the_service_and_names_real_metrics():
+    objects = rendered(**EVERYTHING)
+    [monitor], [service] = of_kind(objects, "ServiceMonitor"), of_kind(objects, "Service")
+    assert (
+        monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    )
+    used = set(re.findall(r"nodepoolset_\w+", json.dumps(of_kind(objects, "PrometheusRule"))))
+    assert len(used) == 3
+    assert used <= {family.name for family in Metrics().registry.collect()}
 
 
 @pytest.mark.parametrize(

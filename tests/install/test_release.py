@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 
 from nodepoolset.api import names
-from nodepoolset.backends.fake.resources import TAINT
+from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION, TAINT
 from tests.support import release as releases
 from tests.support.client import Client
 from tests.support.manifests import pool, pool_set
@@ -61,6 +61,8 @@ def test_the_operator_drains_the_nodes_that_it_runs_on(bare):
     release = Release(bare, "ops")
     tolerant = [{"key": TAINT, "operator": "Exists"}]
     values = {"tolerations": tolerant, "watchNamespaces": ["ops"]}
+    # A pod ends only once its process has.
+    values["podAnnotations"] = {BEHAVIOR_ANNOTATION: "NeverStops"}
     release.helm("install", "--create-namespace", **FAKE, **values)
     release.start("cloud", "nodepoolset-fake-cloud")
     release.start("first")
@@ -74,12 +76,15 @@ def test_the_operator_drains_the_nodes_that_it_runs_on(bare):
 
         site.wait_until(lambda: len(replicas()) == 2)
         release.stop("first")
-        started = set()
+        started = replicas()
+        for name in replicas():
+            release.start(name)
         site.update(image="v2")
         while not site.is_at("Ready"):
             wanted, running = replicas(), release.running - {"cloud"}
             for name in running - wanted:
                 release.stop(name)
+                site.kubectl("delete", "pod", name, "--force")
             for name in wanted - running:
                 release.start(name)
             started |= wanted
