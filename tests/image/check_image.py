@@ -63,12 +63,12 @@ def test_the_image_rolls_a_set_as_a_pod_would(buildah, image, tmp_path):
         release.helm("install", "--create-namespace", fakeCloud={"enabled": True})
         release.start("cloud", "nodepoolset-fake-cloud")
         cluster = yaml.safe_load(sandbox.kubeconfig.read_text())["clusters"][0]["cluster"]
-        account = tmp_path / "account"
-        account.mkdir()
+        account = tmp_path / "run-folder/secrets/kubernetes.io/serviceaccount"
+        account.mkdir(parents=True)
         (account / "token").write_text(release.token("nodepoolset"))
         (account / "ca.crt").write_bytes(base64.b64decode(cluster["certificate-authority-data"]))
         as_a_pod = [
-            f"--volume={account}:/var/run/secrets/kubernetes.io/serviceaccount:ro",
+            f"--volume={account.parents[2]}:/run",  # folders that buildah makes are only root's
             "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
             f"--env=KUBERNETES_SERVICE_PORT={urlsplit(cluster['server']).port}",
         ]

@@ -53,6 +53,6 @@ async def _install(packages: Sequence[str], prefix: Path, downloads: Path) -> No
         await rattler.install(records, prefix, cache_dir=downloads, show_progress=True)
     except Exception as error:  # rattler's errors share no base class
         raise UserError(
-            f"Cannot fetch {prefix.name} from conda-forge: {error}. Check the network and try again."
+            f"Cannot fetch {prefix.name} from conda-forge: {error}. Check the network."
         ) from error
     shutil.rmtree(downloads)
