@@ -269,7 +269,7 @@ spec:
                                 description: The provider's name for the machine, once it is known.
                               node:
                                 type: string
-                                description: The node that is being drained.
+                                description: The machine's node, once it has had one.
                               podsLeft:
                                 type: integer
                                 description: The fewest pods that the drain has had left. A lower number

@@ -188,3 +188,13 @@ def test_a_scale_up_past_the_quota_is_told_to_lower_replicas(world):
     world.update(replicas=5)
     world.run(minutes=20)
     assert "lower replicas" in world.blocker("a", "QuotaExceeded").message
+
+
+@pytest.mark.parametrize("surge", [0, 1])
+def test_max_unavailable_mends_a_rollout_that_is_out_of_quota(world, surge):
+    world.create(pool_set("a"))
+    world.cloud.quota = 2
+    world.update(image="v2")
+    world.run(minutes=20)
+    world.update(updateStrategy={"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 1}})
+    world.finish()

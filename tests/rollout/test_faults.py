@@ -129,3 +129,12 @@ def test_a_cordon_that_the_watch_has_yet_to_show_is_not_sent_again(world):
     world.update(image="v2")
     world.finish()
     assert len(patches) == 1
+
+
+def test_a_new_node_that_is_deleted_before_it_counts_is_replaced(world):
+    world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "1m"})))
+    old = world.node_names()
+    world.update(image="v2")
+    world.run(seconds=70)
+    world.delete_node(*world.node_names() - old)
+    world.finish()

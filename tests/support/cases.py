@@ -99,6 +99,9 @@ def set_up(case):
     world.deploy("agent", kind=PodKind.DAEMON, cpu=0)
     for number, fields in enumerate(case.apps):
         fields = dict(fields)
+        if not world.nodes():
+            world.deploy(f"app-{number}")
+            continue
         # Packed, all of its pods start on one node, as after a node was added.
         node = world.nodes()[number % len(world.nodes())]
         used = sum(world.plane.owners[p.uid].cpu for p in world.plane.cluster.pods_on(node.name))

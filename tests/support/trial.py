@@ -58,8 +58,8 @@ def _one_at_a_time_finishes(case, world):
             entry.update(replicas=pool.replicas, zones=pool.zones)
         if manifest not in manifests:
             manifests.append(manifest)
-    # A smaller set of pools is no yardstick if it leaves pods with no place to go.
-    for manifest in manifests[1:]:
+    # Where pods already compete for too little room, only luck decides which drain ends.
+    for manifest in manifests:
         pods = set_up(replace(case, manifest=manifest)).plane.cluster.pods.values()
         if any(pod.node is None for pod in pods):
             return False

@@ -94,7 +94,7 @@ class Ticket(Model):
     machine: str | None = None
     """The provider's name for the machine, once it is known."""
     node: str | None = None
-    """The node that is being drained."""
+    """The machine's node, once it has had one."""
     pods_left: int | None = None
     """The fewest pods that the drain has had left. A lower number is progress."""
     residents: list[str] | None = None

@@ -45,6 +45,11 @@ class _Grower:
     def rounds_left(self) -> float:
         return self.needs.total() / max(self._max_surge, 1)
 
+    def would_ask(self, zone: str) -> bool:
+        """A refusal that the pool has no way to put to the test again is forgotten."""
+        room = self._max_surge > 0 or self._have[zone] < self._want[zone]
+        return self.needs[zone] > 0 and room
+
     def zones(self, held: int) -> list[str]:
         """Where the pool's own limits and the provider let it grow now."""
         if self._tickets_left <= 0 or self._have.total() >= self.pool.replicas + self._max_surge:
@@ -119,7 +124,7 @@ def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
         )
         rollout.note(pool, "MachinesRequested", message)
     tried = by_zone(t for t in pool.tickets if t.step in (Step.GROWING, Step.BOOTING))
-    pool.backoffs = {z: b for z, b in pool.backoffs.items() if grower.needs[z] > 0 or tried[z]}
+    pool.backoffs = {z: b for z, b in pool.backoffs.items() if grower.would_ask(z) or tried[z]}
     for backoff in pool.backoffs.values():
         report_backoff(rollout, pool, backoff)
     if grower.zones(held):

@@ -42,8 +42,9 @@ def resolve(spec: Spec, pool: NodePool) -> PoolIntent:
     surge, unavailable = strategy.amounts()
     max_surge = count_of(surge, pool.replicas, round_up=True)
     max_unavailable = count_of(unavailable, pool.replicas, round_up=False)
-    no_surge = max_surge == 0 or spec.node_pool_update_policy.max_total_surge == 0
-    if no_surge and not is_zero(unavailable):
+    if spec.node_pool_update_policy.max_total_surge == 0:
+        max_surge = 0
+    if max_surge == 0 and not is_zero(unavailable):
         max_unavailable = max(max_unavailable, 1)  # 10% of three nodes must still allow one
     template = Template(
         version=pool.version or spec.version or None,

@@ -6,7 +6,7 @@ a skip, a revert and a new node that fails all undo a drain in that one way.
 
 from collections import Counter
 
-from nodepoolset.api.status import Step, Ticket
+from nodepoolset.api.status import Reason, Step, Ticket
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.slots import being_created
 from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_zone
@@ -51,7 +51,10 @@ class Headroom:
             return False
         if counts[zone] > self._want[zone]:
             return True
-        return (self._want - counts).total() < limit and zone not in pool.backoffs
+        # A machine that goes frees its quota, but not its place in a zone that has run out.
+        backoff = pool.backoffs.get(zone)
+        replaceable = backoff is None or backoff.reason == Reason.QUOTA_EXCEEDED
+        return (self._want - counts).total() < limit and replaceable
 
     def take(self, member: Member) -> None:
         zone = member.zone

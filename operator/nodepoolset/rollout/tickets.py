@@ -55,8 +55,11 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
         forgive(pool, ticket)
         rollout.progressed(pool)
         rollout.note(pool, "NodeReady", f"node {member.name} is ready")
-    elif ticket and ticket.step is Step.BOOTING and pool.mode is Mode.ORPHANED:
-        member.ticket = None
+    elif ticket and ticket.step is Step.BOOTING:
+        if pool.mode is Mode.ORPHANED or (ticket.node and member.node is None):
+            member.ticket = None
+        elif member.node:
+            member.ticket = amended(ticket, node=member.node.name)
 
 
 def _notice_missing_node(rollout: Rollout, pool: Pool, member: Member) -> None:
