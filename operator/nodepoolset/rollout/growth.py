@@ -47,8 +47,8 @@ class _Grower:
 
     def would_ask(self, zone: str) -> bool:
         """A refusal that the pool has no way to put to the test again is forgotten."""
-        room = self._max_surge > 0 or self._have[zone] < self._want[zone]
-        return self.needs[zone] > 0 and room
+        staying = sum(member.staying and member.zone == zone for member in self.pool.members)
+        return self.needs[zone] > 0 and (self._max_surge > 0 or staying < self._want[zone])
 
     def zones(self, held: int) -> list[str]:
         """Where the pool's own limits and the provider let it grow now."""
