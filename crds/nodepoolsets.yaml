@@ -126,7 +126,8 @@ spec:
                   description: The state of one pool.
                   properties:
                     name:
-                      description: The pool's name.
+                      description: The pool's name. For a group made on demand, a slash and the Pods'
+                        value follow it.
                       type: string
                     phase:
                       enum:
@@ -221,6 +222,20 @@ spec:
                             type: integer
                           description: The nodes that each zone should have.
                           type: object
+                        counted:
+                          additionalProperties:
+                            type: integer
+                          type: object
+                          description: With autoscaling, the machines in each zone after the last pass,
+                            surge included.
+                        soakSince:
+                          format: date-time
+                          type: string
+                          description: With BlueGreen, when the last old node was drained.
+                        idleSince:
+                          format: date-time
+                          type: string
+                          description: For a group made on demand, since when no Pod has selected it.
                         deletionPolicy:
                           enum: &id001
                           - Orphan
@@ -288,6 +303,9 @@ spec:
                                 format: date-time
                                 type: string
                                 description: When the wait for volumes to detach began.
+                              byAutoscaler:
+                                type: boolean
+                                description: True for a machine that the provider's autoscaler asked for.
                             required:
                             - token
                             - step
@@ -435,10 +453,12 @@ spec:
                     description: The default strategy of the pools, field by field.
                     properties:
                       type:
-                        enum:
+                        enum: &id002
                         - RollingUpdate
+                        - BlueGreen
                         type: string
-                        description: RollingUpdate, the default, replaces a few nodes at a time.
+                        description: RollingUpdate, the default, replaces a few nodes at a time. BlueGreen
+                          brings up every new node first.
                       rollingUpdate:
                         description: How many of a pool's nodes are replaced at once. The two must not
                           both be 0.
@@ -446,26 +466,41 @@ spec:
                           maxSurge:
                             maxLength: 8
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations: &id002
-                            - message: must be a whole number from 0 to 9999, or a percentage from 0%
-                                to 100%
-                              rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
-                            description: 'Extra machines that the pool may have during an update: a number,
-                              or a percentage of replicas, rounded up. Defaults to 1.'
-                          maxUnavailable:
-                            maxLength: 8
-                            x-kubernetes-int-or-string: true
                             x-kubernetes-validations: &id003
                             - message: must be a whole number from 0 to 9999, or a percentage from 0%
                                 to 100%
                               rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
+                            description: 'Extra machines that the pool may have during an update: a number,
+                              or a percentage of replicas, rounded up. Defaults to 1, and in a compact
+                              pool to 0.'
+                          maxUnavailable:
+                            maxLength: 8
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations: &id004
+                            - message: must be a whole number from 0 to 9999, or a percentage from 0%
+                                to 100%
+                              rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
                             description: 'Nodes that may be taken out before their replacement is ready:
-                              a number, or a percentage of replicas, rounded down. Defaults to 0.'
+                              a number, or a percentage of replicas, rounded down. Defaults to 0, and
+                              in a compact pool with no surge to 1.'
+                        type: object
+                      blueGreen:
+                        description: Settings for the type BlueGreen.
+                        properties:
+                          soak:
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations: &id005
+                            - message: must be a duration with a unit (ms, s, m or h), such as 90s or
+                                1h30m
+                              rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+                            description: How long the drained old nodes stay, so that a revert is instant.
+                              Defaults to 1h.
                         type: object
                       minReadyTime:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id004
+                        x-kubernetes-validations: &id006
                         - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
                         description: A new node counts once it has been ready this long. Defaults to 0s.
@@ -489,7 +524,7 @@ spec:
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-validations: &id005
+                        x-kubernetes-validations: &id007
                         - message: set either conditionType or allocatable in each gate
                           rule: self.all(gate, has(gate.conditionType) != has(gate.allocatable))
                         description: What a node must show, besides Ready, to count. Outdated nodes are
@@ -500,7 +535,8 @@ spec:
                 description: The pools, in the order in which they are created and updated.
                 items:
                   description: Identical machines. A change to version, machineType, image, bootDiskSizeGB,
-                    config or rolloutToken is a new revision, and replaces the nodes.
+                    placement, reservation, config or rolloutToken is a new revision, and replaces the
+                    nodes.
                   properties:
                     name:
                       description: Unique in the set. Nodes carry it in the label nodepoolset.dev/pool.
@@ -511,10 +547,63 @@ spec:
                       - message: must be lowercase letters, digits and '-', with no '-' at either end
                         rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
                     replicas:
-                      description: The number of nodes, over all zones.
                       maximum: 5000
                       minimum: 0
                       type: integer
+                      description: The number of nodes, over all zones. With autoscaling it is optional,
+                        and only the size that the pool starts at.
+                    autoscaling:
+                      description: Bounds for the provider's autoscaler, over all zones. With onDemand,
+                        for each group.
+                      properties:
+                        minReplicas:
+                          default: 0
+                          description: The fewest nodes.
+                          maximum: 5000
+                          minimum: 0
+                          type: integer
+                        maxReplicas:
+                          description: The most nodes, besides surge.
+                          maximum: 5000
+                          minimum: 1
+                          type: integer
+                      required:
+                      - maxReplicas
+                      type: object
+                      x-kubernetes-validations:
+                      - message: minReplicas must be at most maxReplicas
+                        rule: self.minReplicas <= self.maxReplicas
+                    onDemand:
+                      description: Makes this entry a template. Unschedulable Pods that select cloud.google.com/gke-placement-group
+                        get one compact group per value.
+                      properties:
+                        namespaces:
+                          description: The workload cluster's namespaces whose Pods may ask.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        maxGroups:
+                          default: 4
+                          description: The most groups at once.
+                          maximum: 50
+                          minimum: 1
+                          type: integer
+                        idleTimeout:
+                          default: 10m
+                          description: A group that no Pod has selected for this long is drained and removed.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+                      required:
+                      - namespaces
+                      type: object
                     zones:
                       items:
                         maxLength: 63
@@ -588,6 +677,51 @@ spec:
                       minimum: 1
                       type: integer
                       description: The size of the boot disk. Defaults to the backend's.
+                    placement:
+                      description: Puts the machines close together, in one zone. The pool then rolls
+                        old node first, unless its strategy says otherwise.
+                      properties:
+                        type:
+                          enum:
+                          - Compact
+                          description: Compact is the only type.
+                          type: string
+                        policyName:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          description: A placement policy that exists at the provider. Pools that share
+                            it share its limit.
+                      required:
+                      - type
+                      type: object
+                    reservation:
+                      description: Which reserved capacity the machines use.
+                      properties:
+                        affinity:
+                          description: Specific uses only the named reservation, Any whichever matches,
+                            and None none.
+                          enum:
+                          - Specific
+                          - Any
+                          - None
+                          type: string
+                        name:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          description: The reservation, with Specific.
+                        project:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          description: The project that shares the reservation, if it is another.
+                      required:
+                      - affinity
+                      type: object
+                      x-kubernetes-validations:
+                      - message: affinity Specific needs a name, and only Specific takes a name or a project
+                        rule: 'self.affinity == ''Specific'' ? has(self.name) : !has(self.name) && !has(self.project)'
                     config:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -617,10 +751,10 @@ spec:
                       description: How this pool's nodes are replaced. Fields left out come from spec.nodePoolUpdatePolicy.updateStrategy.
                       properties:
                         type:
-                          enum:
-                          - RollingUpdate
+                          enum: *id002
                           type: string
-                          description: RollingUpdate, the default, replaces a few nodes at a time.
+                          description: RollingUpdate, the default, replaces a few nodes at a time. BlueGreen
+                            brings up every new node first.
                         rollingUpdate:
                           description: How many of a pool's nodes are replaced at once. The two must not
                             both be 0.
@@ -628,20 +762,32 @@ spec:
                             maxSurge:
                               maxLength: 8
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations: *id002
+                              x-kubernetes-validations: *id003
                               description: 'Extra machines that the pool may have during an update: a
-                                number, or a percentage of replicas, rounded up. Defaults to 1.'
+                                number, or a percentage of replicas, rounded up. Defaults to 1, and in
+                                a compact pool to 0.'
                             maxUnavailable:
                               maxLength: 8
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations: *id003
+                              x-kubernetes-validations: *id004
                               description: 'Nodes that may be taken out before their replacement is ready:
-                                a number, or a percentage of replicas, rounded down. Defaults to 0.'
+                                a number, or a percentage of replicas, rounded down. Defaults to 0, and
+                                in a compact pool with no surge to 1.'
+                          type: object
+                        blueGreen:
+                          description: Settings for the type BlueGreen.
+                          properties:
+                            soak:
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations: *id005
+                              description: How long the drained old nodes stay, so that a revert is instant.
+                                Defaults to 1h.
                           type: object
                         minReadyTime:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id004
+                          x-kubernetes-validations: *id006
                           description: A new node counts once it has been ready this long. Defaults to
                             0s.
                         readinessGates:
@@ -665,14 +811,21 @@ spec:
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-validations: *id005
+                          x-kubernetes-validations: *id007
                           description: What a node must show, besides Ready, to count. Outdated nodes
                             are exempt.
                       type: object
                   required:
                   - name
-                  - replicas
                   type: object
+                  x-kubernetes-validations:
+                  - message: replicas is required, unless the pool has autoscaling
+                    rule: has(self.replicas) || has(self.autoscaling)
+                  - message: onDemand needs autoscaling.maxReplicas, the most nodes in each group
+                    rule: '!has(self.onDemand) || has(self.autoscaling)'
+                  - message: compact placement needs a single zone; list only one in zones
+                    rule: '!has(self.placement) && !has(self.onDemand) || self.?zones.orValue([]).size()
+                      <= 1'
                 maxItems: 200
                 type: array
                 x-kubernetes-validations:
@@ -688,8 +841,13 @@ spec:
                 set one of them to 1 or more in updateStrategy.rollingUpdate (maxUnavailable defaults
                 to 0)
               rule: '!self.nodePools.exists(pool, pool.?updateStrategy.?rollingUpdate.?maxSurge.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxSurge.orValue(1))
-                in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(0))
-                in [dyn(0), dyn(''0''), dyn(''0%'')])'
+                in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(has(pool.placement)
+                || has(pool.onDemand) ? 1 : 0)) in [dyn(0), dyn(''0''), dyn(''0%'')] && !(pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''''))
+                == ''BlueGreen''))'
+            - message: BlueGreen cannot be combined with placement.policyName; give that pool the type
+                RollingUpdate, or drop the name
+              rule: '!self.nodePools.exists(pool, pool.?placement.?policyName.hasValue() && pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''''))
+                == ''BlueGreen'')'
         required:
         - spec
         type: object

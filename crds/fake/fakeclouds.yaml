@@ -83,6 +83,47 @@ spec:
                 items:
                   type: string
                 type: array
+              machinesPerPolicy:
+                default: 150
+                description: The most machines in one placement policy. Any name is a policy.
+                minimum: 0
+                type: integer
+              reservations:
+                description: A reservation that is not listed has no limit.
+                items:
+                  description: Places that are kept for the pools that name them, even in a stockout.
+                  properties:
+                    name:
+                      description: As in a pool's reservation.name.
+                      type: string
+                    count:
+                      description: How many machines it holds.
+                      minimum: 0
+                      type: integer
+                    placementPolicy:
+                      type: string
+                      description: The placement policy that its machines must name.
+                  required:
+                  - name
+                  - count
+                  type: object
+                type: array
+              scaleUpDelay:
+                default: 1s
+                description: How long a pod is unschedulable before the autoscaler adds a machine.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                  rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+              scaleDownDelay:
+                default: 10m
+                description: How long a node is empty before the autoscaler removes it.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                  rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
               readLag:
                 default: 0s
                 description: How long a change takes to show in what the operator reads.

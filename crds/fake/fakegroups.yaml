@@ -53,6 +53,22 @@ spec:
                   pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
                   x-kubernetes-int-or-string: true
                 type: object
+              compact:
+                default: false
+                type: boolean
+              policyName:
+                type: string
+              reservation:
+                type: string
+              zones:
+                items:
+                  type: string
+                type: array
+              bounds:
+                description: The autoscaler's least and most machines. Empty turns it off.
+                items:
+                  type: integer
+                type: array
               labels:
                 additionalProperties:
                   type: string

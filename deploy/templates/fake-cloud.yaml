@@ -1,6 +1,6 @@
 {{- define "nodepoolset.rules.fakeCloud" }}
 - {apiGroups: [nodepoolset.dev], resources: [fakeclouds, fakegroups], verbs: [list, watch]}
-- {apiGroups: [nodepoolset.dev], resources: [fakemachines], verbs: [list, watch, patch]}
+- {apiGroups: [nodepoolset.dev], resources: [fakemachines], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [nodepoolset.dev], resources: [fakemachines/status], verbs: [patch]}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}

@@ -27,3 +27,4 @@ rules:
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [create]}

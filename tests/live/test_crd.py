@@ -15,6 +15,7 @@ def with_default_strategy(manifest, **rolling):
     return manifest
 
 
+NAMED = {"type": "Compact", "policyName": "shared"}
 REFUSED = {
     "a negative policy": (pool_set("a", at_once=-1), "maximumConcurrentNodePoolUpdate.*must be 0"),
     "a negative budget": (pool_set("a", total_surge=-1), "maxTotalSurge.*must be 0 or more"),
@@ -42,6 +43,31 @@ REFUSED = {
     "a bad label": (pool_set(pool("a", labels={"a b": "c"})), "labels.*each key must be"),
     "an unknown field": (pool_set(pool("a", replica=1)), "unknown field.*replica"),
     "an empty gate": (pool_set(pool("a", strategy={"readinessGates": [{}]})), "set either"),
+    "no size": (pool_set(pool("a", None)), "replicas is required"),
+    "crossed bounds": (
+        pool_set(pool("a", autoscaling={"minReplicas": 3, "maxReplicas": 2})),
+        "minReplicas must be at most",
+    ),
+    "a compact pool in two zones": (
+        pool_set(pool("a", zones=["a", "b"], placement=NAMED)),
+        "needs a single zone",
+    ),
+    "a compact pool that cannot roll": (
+        pool_set(pool("a", surge=0, unavailable=0, placement=NAMED)),
+        "both maxSurge",
+    ),
+    "BlueGreen in a named policy": (
+        pool_set(pool("a", placement=NAMED, strategy={"type": "BlueGreen"})),
+        "cannot be combined with placement.policyName",
+    ),
+    "a reservation with no name": (
+        pool_set(pool("a", reservation={"affinity": "Specific"})),
+        "Specific needs a name",
+    ),
+    "a template with no bounds": (
+        pool_set(pool("a", onDemand={"namespaces": ["a"]})),
+        "onDemand needs autoscaling",
+    ),
     "too many pools": (pool_set(*(f"p{n}" for n in range(201))), "at most 200"),
 }
 FULL = {"zones": ["a", "b"], "labels": {f"example.com/k{n}": "v" for n in range(8)}}
@@ -49,6 +75,9 @@ ACCEPTED = {
     "no pools": pool_set(),
     "the most pools": pool_set(*(pool(f"{n:040}", surge="25%", **FULL) for n in range(200))),
     "inherited amounts": with_default_strategy(pool_set(pool("a", surge=0)), maxUnavailable="1"),
+    "a compact pool with no surge": pool_set(pool("a", surge=0, placement=NAMED)),
+    "a compact pool with none unavailable": pool_set(pool("a", unavailable=0, placement=NAMED)),
+    "BlueGreen with no surge": pool_set(pool("a", surge=0, strategy={"type": "BlueGreen"})),
     "a compound duration": pool_set("a", deadline="1h30m0.5s"),
 }
 

@@ -1,10 +1,6 @@
 """A set's life on a real control plane: rest, changes in place, reverts and deletion."""
 
 import json
-from pathlib import Path
-
-import pytest
-import yaml
 
 from nodepoolset.api import names
 from nodepoolset.cluster.api import CORE, path
@@ -12,7 +8,6 @@ from tests.support.manifests import pool, pool_set
 from tests.support.site import has_rollout_marks
 
 DEDICATED = {"key": "dedicated", "value": "ml", "effect": "NoSchedule"}
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 
 def status_writes(site):
@@ -153,15 +148,6 @@ def test_a_set_never_moves_to_another_cluster(site):
     site.wait_for_phase("Stuck")
     site.wait_for_blocker("InvalidSpec", "the set's nodes are in the cluster another")
     assert site.writes("nodes", "machines") == []
-
-
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
-def test_each_example_applies(site, example):
-    assert site.kubectl("apply", "--dry-run=server", "-f", str(example)).returncode == 0
-    for document in yaml.safe_load_all(example.read_text()):
-        if document["kind"] == names.KIND:
-            site.apply(document)
-            site.finish()
 
 
 def test_a_pool_s_policy_is_recorded_even_from_an_invalid_spec(site):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from nodepoolset.api import names
 from nodepoolset.rollout.workload import Placement, PodKind, Toleration
+from nodepoolset.simulation.apps import App
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import Scene, on_pool
 
@@ -23,6 +24,7 @@ RULES = [
 MISHAPS = [
     *("crash", "new image", "revert", "broken image", "resize", "rezone", "relabel", "replace"),
     *("pause", "skip", "stockout", "machine dies", "node deleted", "node flaps", "status lost"),
+    "burst",
 ]
 MISHAP_LASTS = 200
 
@@ -52,6 +54,13 @@ def cases(draw):
             fields["dependsOn"] = [pools[0]["name"]]
         strategy = {"minReadyTime": one_of("0s", "0s", "20s")}
         replicas = one_of(1, 1, 2, 3, 4)
+        kind = one_of(*["plain"] * 5, "autoscaled", "autoscaled", "blue-green", "compact")
+        if kind == "autoscaled":
+            fields["autoscaling"] = {"minReplicas": replicas, "maxReplicas": replicas + 2}
+        elif kind == "blue-green":
+            strategy |= {"type": "BlueGreen", "blueGreen": {"soak": "2m"}}
+        elif kind == "compact":
+            fields |= {"placement": {"type": "Compact", "policyName": "one"}, "zones": ZONES[:1]}
         pools.append(
             pool(name, replicas, surge=surge, unavailable=unavailable, strategy=strategy, **fields)
         )
@@ -78,9 +87,11 @@ def cases(draw):
     faults = {name: one_of(0, 0, 0.5, 10) for name in lags}
     faults |= {name: one_of(0, 0, 0.05, 0.2) for name in chances}
     mishap = st.tuples(st.integers(0, 200), st.sampled_from(MISHAPS), st.integers(0, 11))
+    blue_green = any("type" in each["updateStrategy"] for each in pools)
+    total_surge = one_of(None, 4, 5) if blue_green else one_of(None, 1, 2)
     return Case(
         manifest=pool_set(
-            *pools, at_once=one_of(0, 0, 1, 2), total_surge=one_of(None, 1, 2), deadline="5m"
+            *pools, at_once=one_of(0, 0, 1, 2), total_surge=total_surge, deadline="5m"
         ),
         apps=apps,
         spare_quota=one_of(*[None, None, 1, 2] * 4, 0),
@@ -112,6 +123,10 @@ def set_up(case):
         world.deploy(f"app-{number}", on=on, **fields)
     if case.spare_quota is not None:
         world.cloud.quota = len(world.nodes()) + case.spare_quota
+    pools = case.manifest["spec"]["nodePools"]
+    world.cloud.machines_per_policy = 1 + sum(p["replicas"] for p in pools if "placement" in p)
+    if any("autoscaling" in each for each in pools):
+        world.start_autoscaler(down=120)
     vars(world.faults).update(case.faults, dice=random.Random(case.seed))
     return world
 
@@ -138,10 +153,17 @@ def befall(world, what, number):
         case "resize":
             before = next(each["replicas"] for each in pools if each["name"] == name)
             world.update(replicas={name: number % 5})
+            world.cloud.machines_per_policy += max(number % 5 - before, 0)
             if world.cloud.quota is not None:
                 world.cloud.quota += max(number % 5 - before, 0)
         case "rezone":
-            world.update(zones={name: ZONES[number % 3 :]})
+            compact = "placement" in pools[number % len(pools)]
+            world.update(zones={name: ZONES[number % 3 :][: 1 if compact else 3]})
+        case "burst" if "burst" not in [app.name for app in world.plane.apps]:
+            app = App(name="burst", replicas=2 + number % 3, cpu=3, placement=on_pool(name))
+            world.plane.apps.append(app)
+            world.plane.react()
+            later(lambda: world.scale(app, 0))
         case "relabel":
             world.update(labels={"tier": str(number)})
         case "replace" if node:

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.actions import Evict, MarkNode
+from nodepoolset.rollout.actions import Evict, MarkNode, Tell
 from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.workload import Budget, Node, Pod
 from nodepoolset.simulation.driver import Driver
@@ -63,7 +63,7 @@ class FaultyDriver(Driver):
 
     def carry_out(self, action):
         faults = self.faults
-        of_provider = not isinstance(action, Evict | MarkNode)
+        of_provider = not isinstance(action, Evict | MarkNode | Tell)
         if faults.strikes(faults.busy):
             raise RetryAfter("too many requests", 3)
         if of_provider and faults.strikes(faults.refusal) and self.scene.is_untried(action):

@@ -8,7 +8,8 @@ def pool(name, replicas=2, *, surge=None, unavailable=None, strategy=None, **fie
         strategy["rollingUpdate"] = rolling
     if strategy:
         fields["updateStrategy"] = strategy
-    return {"name": name, "replicas": replicas, "image": "v1", **fields}
+    size = {} if replicas is None else {"replicas": replicas}
+    return {"name": name, **size, "image": "v1", **fields}
 
 
 def pool_set(*pools, at_once=0, total_surge=None, deadline="15m", name="prod", **fields):

@@ -17,8 +17,12 @@ def finishes(world, order):
     """`order` sorts the nodes of a pool. The operator is stopped for good."""
     world.driver.alive = False
     spec, tokens = world.resource.spec, count()
+    world.cloud.groups.update({n: replace(g, bounds=None) for n, g in world.cloud.groups.items()})
     for pool in spec.node_pools:
-        surges = not is_zero(spec.strategy_of(pool).amounts()[0])
+        surges = not is_zero(spec.amounts_of(pool)[0])
+        whole = len(world.cloud.instances) + pool.largest
+        if spec.strategy_of(pool).type == "BlueGreen" and whole > (world.cloud.quota or whole):
+            return False
         for node in order(world.nodes(pool.name)):
             old = world.cloud.groups[world.cloud.instances[node.name].group]
             world.cloud.ensure(replace(old, name=f"{pool.name}-new", template=Template()))

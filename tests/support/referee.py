@@ -30,6 +30,9 @@ class Referee:
         self.specs.append((self.world.agenda.now, spec))
         self._update_sizes()
 
+    def note_autoscaling(self):
+        self.last_accident = self.world.agenda.now
+
     @contextmanager
     def judging(self, action):
         """Around a side effect. One that is refused leaves by an exception, and is not judged."""
@@ -53,6 +56,7 @@ class Referee:
                 assert action.token not in [each.token for each in self.grown], "a token was reused"
                 self.grown.append(action)
                 self._check_surge(cloud.groups[action.group].pool)
+                self._check_policies()
             case MarkNode():
                 self.marked.append(action)
                 # A revert uncordons some nodes and cordons others in one breath, in any order.
@@ -76,7 +80,10 @@ class Referee:
         for spec in self._recent_specs():
             for pool in spec.node_pools:
                 if pool.name == name:
-                    yield pool.replicas, *spec.strategy_of(pool).amounts()
+                    groups = pool.on_demand.max_groups if pool.on_demand else 1
+                    yield pool.largest * groups, *spec.amounts_of(pool)
+                    if pool.autoscaling:
+                        yield pool.autoscaling.min_replicas, *spec.amounts_of(pool)
 
     def _update_sizes(self):
         machines = self.machines()
@@ -102,6 +109,12 @@ class Referee:
         if surge[name] and None not in totals:
             assert surge.total() <= max(totals), "maxTotalSurge was passed"
 
+    def _check_policies(self):
+        held = Counter()
+        for group in self.world.cloud.observe().groups:
+            held[group.policy] += len(group.machines) if group.policy else 0
+        assert max(held.values()) <= self.world.cloud.machines_per_policy, "a policy overflowed"
+
     def _check_availability(self, node):
         name = node.labels[names.POOL_LABEL]
         serving = [
@@ -111,7 +124,8 @@ class Referee:
             size - max(count_of(spare, size, round_up=False), not is_zero(spare))
             for size, _, spare in self._recent_limits(name)
         ]
-        deleted = len(floors) < len(self._recent_specs()) or self.world.resource.deleting
+        listed = all(name in [p.name for p in s.node_pools] for s in self._recent_specs())
+        deleted = not listed or self.world.resource.deleting
         if node.ready and not deleted and self.world.agenda.now > self.last_accident + GRACE:
             assert len(serving) >= min(floors), f"pool {name} passed maxUnavailable"
 

@@ -7,8 +7,10 @@ from functools import partial
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Status
+from nodepoolset.backends.fake.autoscaler import Add, Autoscaler
 from nodepoolset.rollout.actions import Grow
-from nodepoolset.rollout.intent import mistakes_in
+from nodepoolset.rollout.mistakes import mistakes_in
+from nodepoolset.rollout.provider import Machine, MachineState
 from nodepoolset.rollout.workload import Node, Placement, selector_of
 from nodepoolset.simulation.apps import App, BudgetRule
 from nodepoolset.simulation.world import World
@@ -56,6 +58,7 @@ class Scene(World):
 
     def apply(self, manifest):
         self.manifest = copy.deepcopy(manifest)
+        self._record_inventory()
         before = self.store.resource
         resource = NodePoolSet.model_validate(manifest)
         assert not list(mistakes_in(resource.spec))
@@ -122,6 +125,31 @@ class Scene(World):
         )
         return self.plane.cluster.nodes[name]
 
+    def start_autoscaler(self, *, up=10, down=600):
+        autoscaler, cloud = Autoscaler(), self.cloud
+
+        def look():
+            for group in cloud.observe().groups:
+                shape, now = cloud.shape_of(cloud.groups[group.name].template), self.agenda.now
+                match autoscaler.decide(group, shape, self.plane.cluster, now, up=up, down=down):
+                    case Add(zone):
+                        cloud.grow(group.name, zone, f"auto{now:.0f}")
+                        self.referee.note_autoscaling()
+                    case Machine() as machine:
+                        # Like the real one, it first keeps pods off the node.
+                        self.plane.change_node(machine.id, unschedulable=True)
+                        cloud.remove(machine)
+                        self.referee.note_autoscaling()
+            self.agenda.after(10, look)
+
+        look()
+
+    def scale(self, app, replicas):
+        app.replicas = replicas
+        for pod in [pod for pod in self.plane.pods_of(app) if not pod.terminating][replicas:]:
+            self.plane.delete_pod(pod.uid)
+        self.plane.react()
+
     # What befalls
 
     def kill_machine(self, name):
@@ -162,9 +190,13 @@ class Scene(World):
         assert self.is_ready()
         assert self.marks_left() == []
         for pool in self.resource.spec.node_pools:
-            if pool.name not in self.resource.skipped:
+            if pool.name not in self.resource.skipped and not pool.on_demand:
                 [group] = [g for g in self.cloud.groups.values() if g.pool == pool.name]
                 assert group.template.image == pool.image
+                if scaling := pool.autoscaling:
+                    assert group.bounds == (scaling.min_replicas, scaling.max_replicas)
+                    assert scaling.min_replicas <= self.size(pool.name) <= scaling.max_replicas
+                    continue
                 assert self.referee.machines()[pool.name] == pool.replicas
                 assert [node.ready for node in self.nodes(pool.name)] == [True] * pool.replicas
 
@@ -203,6 +235,10 @@ class Scene(World):
         nodes = self.plane.cluster.nodes.values()
         return [node for node in nodes if pool in (None, node.labels.get(names.POOL_LABEL))]
 
+    def size(self, pool):
+        machines = (m for g in self.cloud.observe().groups if g.pool == pool for m in g.machines)
+        return sum(m.state is not MachineState.DELETING and not m.problem for m in machines)
+
     def node_names(self, pool=None):
         return {node.name for node in self.nodes(pool)}
 
@@ -220,7 +256,7 @@ class Scene(World):
         return [
             node.name
             for node in self.nodes()
-            if (node.marks and (node.marks.cordon or node.marks.drain_since))
+            if (node.marks and (node.marks.cordon or node.marks.drain_since or node.marks.shield))
             or names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL in node.labels
             or any(taint.key == names.OUTDATED_TAINT for taint in node.taints)
         ]

@@ -54,6 +54,7 @@ class Site:
             assert [line for line in self.log() if "exception" in line] == []
         for kind in ("deployments", "statefulsets", "daemonsets"):
             self.do(self.api.delete(path("apis/apps/v1", kind, namespace=self.name)))
+        self.do(self.api.delete(path("apis/batch/v1", "jobs", namespace=self.name)))
         self.do(self.api.delete(path(CORE, "pods", namespace=self.name), {"gracePeriodSeconds": 0}))
         for machine in self.machines():
             self.do(self.api.delete(f"{GROUPS}/{machine['spec']['group']}"))
@@ -178,7 +179,7 @@ class Site:
         self.wait_for_phase("Ready")
         skipped = [pool["name"] for pool in self.status["pools"] if pool["phase"] == "Skipped"]
         for pool in self.manifest["spec"]["nodePools"]:
-            if pool["name"] not in skipped:
+            if pool["name"] not in skipped and "onDemand" not in pool:
                 self.wait_until(lambda pool=pool: self._is_at_rest(pool))
 
     def _is_at_rest(self, pool):

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 
+from nodepoolset.rollout.provider import MachineState
 from tests.support import one_by_one
 from tests.support.cases import MISHAP_LASTS, befall, set_up
 
@@ -28,10 +29,14 @@ def check(case):
         assert world.referee.peak_rolling <= slots, "too many pools rolled at once"
     if finished:
         world.check_at_rest()
-        assert world.cordoned() == set()
+        assert {name for name in world.cordoned() if _stays(world, name)} == set()
         return "finished"
     assert not _one_at_a_time_finishes(case, world), "one node at a time would have finished"
     return "stuck"
+
+
+def _stays(world, name):
+    return world.cloud.instances[name].machine.state is not MachineState.DELETING
 
 
 def _runs_to_the_end(world):

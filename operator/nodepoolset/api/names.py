@@ -11,6 +11,7 @@ FINALIZER = f"{GROUP}/pools"
 SET_LABEL = f"{GROUP}/set"
 POOL_LABEL = f"{GROUP}/pool"
 REVISION_LABEL = f"{GROUP}/revision"
+DEMAND_LABEL = f"{GROUP}/on-demand"
 
 PAUSED_ANNOTATION = f"{GROUP}/paused"
 SKIP_ANNOTATION = f"{GROUP}/skip"
@@ -19,6 +20,11 @@ EVICT_ANNOTATION = f"{GROUP}/evict"
 MARKS_ANNOTATION = f"{GROUP}/marks"
 
 OUTDATED_TAINT = f"{GROUP}/outdated"
+
+PLACEMENT_GROUP_LABEL = "cloud.google.com/gke-placement-group"
+POLICY_NAME_LABEL = "cloud.google.com/placement-policy-name"
+MACHINE_FAMILY_LABEL = "cloud.google.com/machine-family"
+NO_SCALE_DOWN_ANNOTATION = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 EXCLUDE_FROM_LOAD_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 HOSTNAME_LABEL = "kubernetes.io/hostname"

@@ -7,13 +7,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nodepoolset.api.base import Input, Rule
-from nodepoolset.api.strategy import (
-    DEFAULT_MAX_SURGE,
-    DEFAULT_MAX_UNAVAILABLE,
-    UpdatePolicy,
-    UpdateStrategy,
+from nodepoolset.api.capacity import (
+    MIN_WITHIN_MAX,
+    NAMED_IF_SPECIFIC,
+    Autoscaling,
+    CompactPlacement,
+    OnDemand,
+    Reservation,
+    Size,
 )
+from nodepoolset.api.strategy import UpdatePolicy, UpdateStrategy
 from nodepoolset.api.values import (
+    AS_SET,
     QUALIFIED_NAME,
     QUALIFIED_NAME_HINT,
     FreeForm,
@@ -27,10 +32,8 @@ from nodepoolset.api.values import (
 )
 
 MAX_POOLS = 200
-MAX_REPLICAS = 5000
 
 Text = Annotated[str, Field(max_length=512)]
-AS_SET = Field(json_schema_extra={"x-kubernetes-list-type": "set"})
 
 
 class DeletionPolicy(StrEnum):
@@ -50,14 +53,17 @@ class Taint(Input):
 
 
 class NodePool(Input):
-    """Identical machines. A change to version, machineType, image, bootDiskSizeGB, config or
-    rolloutToken is a new revision, and replaces the nodes."""
+    """Identical machines. A change to version, machineType, image, bootDiskSizeGB, placement,
+    reservation, config or rolloutToken is a new revision, and replaces the nodes."""
 
     name: PoolName
     """Unique in the set. Nodes carry it in the label nodepoolset.dev/pool. A new name is a new
     pool."""
-    replicas: Annotated[int, Field(ge=0, le=MAX_REPLICAS)]
-    """The number of nodes, over all zones."""
+    replicas: Size | None = None
+    """The number of nodes, over all zones. With autoscaling it is optional, and only the size that
+    the pool starts at."""
+    autoscaling: Annotated[Autoscaling, MIN_WITHIN_MAX] | None = None
+    on_demand: OnDemand | None = None
     zones: Annotated[list[Zone], Field(max_length=16), AS_SET] | None = None
     """The zones to spread the nodes over. Dropping one drains it. By default the nodes stay in
     the zones they are in, and a new pool uses the backend's."""
@@ -99,6 +105,8 @@ class NodePool(Input):
         None, alias="bootDiskSizeGB"
     )
     """The size of the boot disk. Defaults to the backend's."""
+    placement: CompactPlacement | None = None
+    reservation: Annotated[Reservation, NAMED_IF_SPECIFIC] | None = None
     config: FreeForm | None = None
     """Settings that only this backend knows. The operator checks them."""
     rollout_token: Text | None = None
@@ -111,6 +119,38 @@ class NodePool(Input):
     update_strategy: UpdateStrategy | None = None
     """How this pool's nodes are replaced. Fields left out come from
     spec.nodePoolUpdatePolicy.updateStrategy."""
+
+    @property
+    def compact(self) -> bool:
+        return bool(self.placement or self.on_demand)
+
+    @property
+    def policy_name(self) -> str | None:
+        return self.placement.policy_name if self.placement else None
+
+    @property
+    def largest(self) -> int:
+        return self.autoscaling.max_replicas if self.autoscaling else self.replicas or 0
+
+
+CheckedPool = Annotated[
+    NodePool,
+    Rule(
+        "replicas is required, unless the pool has autoscaling",
+        cel="has(self.replicas) || has(self.autoscaling)",
+        holds=lambda pool: pool.replicas is not None or pool.autoscaling,
+    ),
+    Rule(
+        "onDemand needs autoscaling.maxReplicas, the most nodes in each group",
+        cel="!has(self.onDemand) || has(self.autoscaling)",
+        holds=lambda pool: not pool.on_demand or pool.autoscaling,
+    ),
+    Rule(
+        "compact placement needs a single zone; list only one in zones",
+        cel="!has(self.placement) && !has(self.onDemand) || self.?zones.orValue([]).size() <= 1",
+        holds=lambda pool: not pool.compact or len(pool.zones or ()) <= 1,
+    ),
+]
 
 
 class BackendRef(Input):
@@ -152,7 +192,7 @@ class Spec(Input):
     running. Delete drains and removes them."""
     node_pool_update_policy: UpdatePolicy = Field(default_factory=UpdatePolicy)
     node_pools: Annotated[
-        list[NodePool],
+        list[CheckedPool],
         Field(max_length=MAX_POOLS),
         Rule(
             "two pools have the same name; give each its own",
@@ -167,19 +207,35 @@ class Spec(Input):
         defaults = self.node_pool_update_policy.update_strategy or UpdateStrategy()
         return (pool.update_strategy or UpdateStrategy()).over(defaults)
 
+    def amounts_of(self, pool: NodePool) -> tuple[int | str, int | str]:
+        return self.strategy_of(pool).amounts(compact=pool.compact)
 
-def _resolves_to_zero(field: str, default: int) -> str:
-    path = f"?updateStrategy.?rollingUpdate.?{field}"
-    amount = f"pool.{path}.orValue(self.?nodePoolUpdatePolicy.{path}.orValue({default}))"
-    return f"{amount} in [dyn(0), dyn('0'), dyn('0%')]"
 
+def _inherited(path: str, default: str) -> str:
+    path = f"?updateStrategy.{path}"
+    return f"pool.{path}.orValue(self.?nodePoolUpdatePolicy.{path}.orValue({default}))"
+
+
+_ZERO = "in [dyn(0), dyn('0'), dyn('0%')]"
+_BLUE_GREEN = _inherited("?type", "''") + " == 'BlueGreen'"
+_UNAVAILABLE = "has(pool.placement) || has(pool.onDemand) ? 1 : 0"
 
 CAN_ROLL = Rule(
     "a pool has both maxSurge and maxUnavailable 0, so its nodes could never be replaced; set one "
     "of them to 1 or more in updateStrategy.rollingUpdate (maxUnavailable defaults to 0)",
-    cel=f"!self.nodePools.exists(pool, {_resolves_to_zero('maxSurge', DEFAULT_MAX_SURGE)} "
-    f"&& {_resolves_to_zero('maxUnavailable', DEFAULT_MAX_UNAVAILABLE)})",
+    cel=f"!self.nodePools.exists(pool, {_inherited('?rollingUpdate.?maxSurge', '1')} {_ZERO} "
+    f"&& {_inherited('?rollingUpdate.?maxUnavailable', _UNAVAILABLE)} {_ZERO} "
+    f"&& !({_BLUE_GREEN}))",
+    holds=lambda spec: not any(all(map(is_zero, spec.amounts_of(p))) for p in spec.node_pools),
+)
+NO_BLUE_GREEN_IN_A_POLICY = Rule(
+    "BlueGreen cannot be combined with placement.policyName; give that pool the type "
+    "RollingUpdate, or drop the name",
+    cel=f"!self.nodePools.exists(pool, pool.?placement.?policyName.hasValue() && {_BLUE_GREEN})",
     holds=lambda spec: (
-        not any(all(map(is_zero, spec.strategy_of(pool).amounts())) for pool in spec.node_pools)
+        not any(
+            pool.policy_name and spec.strategy_of(pool).type == "BlueGreen"
+            for pool in spec.node_pools
+        )
     ),
 )

@@ -43,6 +43,7 @@ class Reason(StrEnum):
     VOLUME_ATTACHED = "VolumeAttached"
     QUOTA_EXCEEDED = "QuotaExceeded"
     STOCKOUT = "Stockout"
+    RESERVATION_EXHAUSTED = "ReservationExhausted"
     NODE_NOT_READY = "NodeNotReady"
     PROVIDER_ERROR = "ProviderError"
     CLUSTER_UNREACHABLE = "ClusterUnreachable"
@@ -103,6 +104,8 @@ class Ticket(Model):
     """The token of the drain for which this one last uncordoned its node."""
     empty_since: Timestamp | None = None
     """When the wait for volumes to detach began."""
+    by_autoscaler: bool | None = None
+    """True for a machine that the provider's autoscaler asked for."""
 
 
 class Backoff(Model):
@@ -134,6 +137,12 @@ class Ledger(Model):
     """Set while the pool counts toward maximumConcurrentNodePoolUpdate."""
     sizes: dict[str, int] = Field(default_factory=dict)
     """The nodes that each zone should have."""
+    counted: dict[str, int] | None = None
+    """With autoscaling, the machines in each zone after the last pass, surge included."""
+    soak_since: Timestamp | None = None
+    """With BlueGreen, when the last old node was drained."""
+    idle_since: Timestamp | None = None
+    """For a group made on demand, since when no Pod has selected it."""
     deletion_policy: DeletionPolicy | None = None
     """The pool's own policy, kept for when the pool is no longer in the spec."""
     last_progress: Timestamp | None = None
@@ -159,7 +168,7 @@ class PoolStatus(Model):
     """The state of one pool."""
 
     name: str
-    """The pool's name."""
+    """The pool's name. For a group made on demand, a slash and the Pods' value follow it."""
     phase: PoolPhase = PoolPhase.PENDING
     """Where the pool stands."""
     waiting_for: str = ""

@@ -5,10 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nodepoolset.api.base import Input, Rule
-from nodepoolset.api.values import Amount, Duration, LabelKey, Quantity, seconds
-
-DEFAULT_MAX_SURGE = 1
-DEFAULT_MAX_UNAVAILABLE = 0
+from nodepoolset.api.values import Amount, Duration, LabelKey, Quantity, is_zero, seconds
 
 NOT_NEGATIVE = Rule("must be 0 or more", cel="self >= 0", holds=lambda value: value >= 0)
 
@@ -18,10 +15,17 @@ class RollingUpdate(Input):
 
     max_surge: Amount | None = None
     """Extra machines that the pool may have during an update: a number, or a percentage of
-    replicas, rounded up. Defaults to 1."""
+    replicas, rounded up. Defaults to 1, and in a compact pool to 0."""
     max_unavailable: Amount | None = None
     """Nodes that may be taken out before their replacement is ready: a number, or a percentage
-    of replicas, rounded down. Defaults to 0."""
+    of replicas, rounded down. Defaults to 0, and in a compact pool with no surge to 1."""
+
+
+class BlueGreen(Input):
+    """Settings for the type BlueGreen."""
+
+    soak: Duration | None = None
+    """How long the drained old nodes stay, so that a revert is instant. Defaults to 1h."""
 
 
 class ReadinessGate(Input):
@@ -43,9 +47,11 @@ ONE_KIND_OF_GATE = Rule(
 class UpdateStrategy(Input):
     """How the nodes of one pool are replaced."""
 
-    type: Literal["RollingUpdate"] | None = None
-    """RollingUpdate, the default, replaces a few nodes at a time."""
+    type: Literal["RollingUpdate", "BlueGreen"] | None = None
+    """RollingUpdate, the default, replaces a few nodes at a time. BlueGreen brings up every new
+    node first."""
     rolling_update: RollingUpdate | None = None
+    blue_green: BlueGreen | None = None
     min_ready_time: Duration | None = None
     """A new node counts once it has been ready this long. Defaults to 0s."""
     readiness_gates: (
@@ -56,16 +62,19 @@ class UpdateStrategy(Input):
     def over(self, defaults: "UpdateStrategy") -> "UpdateStrategy":
         """This strategy, with each field that it leaves out taken from `defaults`."""
         mine, theirs = self.to_wire(), defaults.to_wire()
-        rolling = theirs.get("rollingUpdate", {}) | mine.get("rollingUpdate", {})
-        return UpdateStrategy.model_validate(theirs | mine | {"rollingUpdate": rolling})
+        nested = ("rollingUpdate", "blueGreen")
+        both = {key: theirs.get(key, {}) | mine.get(key, {}) for key in nested}
+        return UpdateStrategy.model_validate(theirs | mine | both)
 
-    def amounts(self) -> tuple[int | str, int | str]:
+    def amounts(self, *, compact: bool) -> tuple[int | str, int | str]:
         """maxSurge and maxUnavailable, with their defaults."""
+        if self.type == "BlueGreen":
+            return ("100%", 0)
         given = self.rolling_update or RollingUpdate()
-        return (
-            DEFAULT_MAX_SURGE if given.max_surge is None else given.max_surge,
-            DEFAULT_MAX_UNAVAILABLE if given.max_unavailable is None else given.max_unavailable,
-        )
+        surge, unavailable = given.max_surge, given.max_unavailable
+        if surge is None:
+            surge = int(not compact or (unavailable is not None and is_zero(unavailable)))
+        return (surge, int(compact and is_zero(surge)) if unavailable is None else unavailable)
 
 
 class UpdatePolicy(Input):

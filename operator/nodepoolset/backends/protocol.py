@@ -13,12 +13,15 @@ from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import Api
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import (
+    Bounds,
     Group,
     GroupSpec,
     Inventory,
     Machine,
     MachineState,
+    PlacementRules,
     Problem,
+    Shape,
     Template,
 )
 from nodepoolset.rollout.workload import Taint
@@ -26,6 +29,7 @@ from nodepoolset.rollout.workload import Taint
 __all__ = [
     "Access",
     "Backend",
+    "Bounds",
     "Context",
     "Failed",
     "Group",
@@ -34,9 +38,11 @@ __all__ = [
     "Inventory",
     "Machine",
     "MachineState",
+    "PlacementRules",
     "Problem",
     "RetryAfter",
     "Scope",
+    "Shape",
     "Taint",
     "Template",
 ]
@@ -77,6 +83,9 @@ class Backend(ABC, Generic[ConfigT]):
     pool_config_model: ClassVar[type[BaseModel]] = Input
     """Checks each pool's config."""
 
+    optional_fields: ClassVar[frozenset[str]] = frozenset()
+    """Which of autoscaling, onDemand, placement and reservation it honours. Others are refused."""
+
     def __init__(self, context: Context, config: ConfigT) -> None:
         self.context = context
         self.config = config
@@ -85,6 +94,14 @@ class Backend(ABC, Generic[ConfigT]):
     def mistakes_in(cls, pool: NodePool, config: ConfigT) -> Iterable[str]:
         """What this backend cannot make, each as "field: what is wrong; the mend"."""
         return ()
+
+    @classmethod
+    def placement_rules(cls, config: ConfigT) -> PlacementRules | None:
+        return None
+
+    async def shape_of(self, template: Template, zones: Sequence[str]) -> Shape:
+        """Needed for onDemand. Every pass calls it."""
+        raise NotImplementedError
 
     @classmethod
     async def find_cluster(cls, scope: Scope, config: ConfigT) -> Access | None:
@@ -104,7 +121,7 @@ class Backend(ABC, Generic[ConfigT]):
 
     @abstractmethod
     async def ensure(self, group: GroupSpec) -> None:
-        """Creates the group, empty, if it has a template; sets its labels and taints."""
+        """Creates the group, empty, if it has a template, and sets the rest of its fields."""
 
     @abstractmethod
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:

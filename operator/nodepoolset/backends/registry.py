@@ -11,8 +11,10 @@ from nodepoolset.api.base import describe
 from nodepoolset.api.spec import BackendRef, Spec
 from nodepoolset.backends.protocol import Backend
 from nodepoolset.errors import UserError
+from nodepoolset.rollout.mistakes import mistakes_in_placement
 
 ENTRY_POINT_GROUP = "nodepoolset.backends"
+_OPTIONAL_FIELDS = {"autoscaling", "onDemand", "placement", "reservation"}
 
 
 @cache
@@ -39,8 +41,12 @@ def config_of(ref: BackendRef) -> BaseModel:
 
 def mistakes_in_pools(spec: Spec) -> Iterator[str]:
     backend, config = load(spec.backend.name), config_of(spec.backend)
+    if rules := backend.placement_rules(config):
+        yield from mistakes_in_placement(spec, rules)
     for index, pool in enumerate(spec.node_pools):
         root = f"spec.nodePools[{index}]"
+        for field in sorted(pool.to_wire().keys() & _OPTIONAL_FIELDS - backend.optional_fields):
+            yield f"{root}.{field}: backend {spec.backend.name} does not support it; remove it"
         try:
             backend.pool_config_model.model_validate(pool.config or {})
         except ValidationError as error:

@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain
 
 from kubernetes.utils.quantity import parse_quantity
 from pydantic import ValidationError
@@ -34,6 +35,7 @@ _MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PHASES = {"Pending": PodPhase.PENDING, "Succeeded": PodPhase.FINISHED, "Failed": PodPhase.FINISHED}
 _ANSWERS = {"true": True, "false": False}
+_Asks = tuple[tuple[str, str], ...]
 
 
 class MarksRecord(Model):
@@ -43,6 +45,7 @@ class MarksRecord(Model):
     taints: tuple[str, ...] = ()
     cordon: bool = False
     drain_since: Timestamp | None = None
+    shield: bool = False
 
 
 def moment(text: str | None) -> float:
@@ -76,6 +79,7 @@ def node_of(item: Json) -> Node:
         unschedulable=spec.get("unschedulable", False),
         marks=_marks_of(meta.get("annotations", {}).get(names.MARKS_ANNOTATION)),
         replace=bool(_answer(meta, names.REPLACE_ANNOTATION)),
+        shielded=bool(_answer(meta, names.NO_SCALE_DOWN_ANNOTATION)),
         conditions={
             kind: moment(each.get("lastTransitionTime"))
             for kind, each in conditions.items()
@@ -99,12 +103,13 @@ def _marks_of(text: str | None) -> Marks | None:
         taints=frozenset(record.taints),
         cordon=record.cordon,
         drain_since=record.drain_since,
+        shield=record.shield,
     )
 
 
-def node_patch(change: MarkNode, taints_now: Iterable[Json]) -> Json:
+def node_patch(change: MarkNode, now: Json) -> Json:
     """A merge patch. Taints that stay are sent as they are, with the time they were added."""
-    kept = {taint_of(each): each for each in taints_now}
+    kept = {taint_of(each): each for each in now["spec"].get("taints", ())}
     record = None
     if marks := change.marks:
         record = MarksRecord(
@@ -112,12 +117,16 @@ def node_patch(change: MarkNode, taints_now: Iterable[Json]) -> Json:
             taints=tuple(sorted(marks.taints)),
             cordon=marks.cordon,
             drain_since=marks.drain_since,
+            shield=marks.shield,
         ).model_dump_json(exclude_defaults=True)
+    annotations = {names.MARKS_ANNOTATION: record}
+    if change.shielded != bool(_answer(now["metadata"], names.NO_SCALE_DOWN_ANNOTATION)):
+        annotations[names.NO_SCALE_DOWN_ANNOTATION] = "true" if change.shielded else None
     return {
         "metadata": {
             "resourceVersion": change.version,
             "labels": dict(change.labels),
-            "annotations": {names.MARKS_ANNOTATION: record},
+            "annotations": annotations,
         },
         "spec": {
             "unschedulable": change.unschedulable or None,
@@ -153,7 +162,42 @@ def pod_of(item: Json) -> Pod:
         evict=_answer(meta, names.EVICT_ANNOTATION),
         priority=spec.get("priority", 0),
         placement=_placement_of(json.dumps(constraints)),
+        requests=_requests_of(spec),
+        apart_by=_apart_by(spec),
     )
+
+
+def _requests_of(spec: Json) -> Mapping[str, float]:
+    def asks(holder: Json) -> _Asks:
+        return tuple(holder.get("resources", {}).get("requests", {}).items())
+
+    inits = spec.get("initContainers", ())
+    sidecars = [each for each in inits if each.get("restartPolicy") == "Always"]
+    together = (
+        *map(asks, (*spec["containers"], *sidecars)),
+        tuple(spec.get("overhead", {}).items()),
+    )
+    return _total(together, (*map(asks, inits), asks(spec)))
+
+
+@lru_cache(maxsize=4096)
+def _total(together: tuple[_Asks, ...], alone: tuple[_Asks, ...]) -> Mapping[str, float]:
+    total: dict[str, float] = {}
+    for resource, quantity in chain(*together):
+        total[resource] = total.get(resource, 0.0) + float(parse_quantity(quantity))
+    for resource, quantity in chain(*alone):
+        total[resource] = max(total.get(resource, 0.0), float(parse_quantity(quantity)))
+    return total
+
+
+def _apart_by(spec: Json) -> tuple[str, ...]:
+    rules = spec.get("affinity", {}).get("podAntiAffinity", {})
+    keys = {
+        t["topologyKey"] for t in rules.get("requiredDuringSchedulingIgnoredDuringExecution", ())
+    }
+    if any(port.get("hostPort") for each in spec["containers"] for port in each.get("ports", ())):
+        keys.add(names.HOSTNAME_LABEL)
+    return tuple(sorted(map(sys.intern, keys)))
 
 
 def _kind_of(meta: Json) -> PodKind:

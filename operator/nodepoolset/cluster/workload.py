@@ -9,14 +9,16 @@ from typing import Any
 from nodepoolset.api.status import Reason
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import CORE, POLICY, Api, ApiError, path
+from nodepoolset.cluster.events import record
 from nodepoolset.cluster.watch import Outage, Watch
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.actions import Evict, MarkNode, Remove
+from nodepoolset.rollout.actions import Evict, MarkNode, Remove, Tell
 from nodepoolset.rollout.cluster import Cluster, Thing
 from nodepoolset.rollout.workload import Budget, Pod
 
 _ASK_AGAIN_AFTER = 2.0
 _ANSWERS_WITHIN = 10.0
+_ASK_RARELY = 600.0
 _WRITES_AT_ONCE = 32
 
 
@@ -76,7 +78,7 @@ class WorkloadCluster:
         try:
             async with self._writes:
                 node = await self.api.get(at)
-                await self.api.merge(at, wire.node_patch(change, node["spec"].get("taints", ())))
+                await self.api.merge(at, wire.node_patch(change, node))
         except ApiError as error:
             if error.passing or error.status == HTTPStatus.NOT_FOUND:
                 raise RetryAfter(error.message) from error
@@ -101,6 +103,17 @@ class WorkloadCluster:
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise _why_not_evicted(error) from error
+
+    async def tell(self, notice: Tell) -> None:
+        subject = {"apiVersion": "v1", "kind": "Pod", "uid": notice.uid}
+        subject |= {"namespace": notice.namespace, "name": notice.name}
+        try:
+            async with self._writes:
+                await record(
+                    self.api, subject, "PlacementGroupRefused", notice.message, warning=True
+                )
+        except ApiError as error:
+            raise RetryAfter(error.message, None if error.passing else _ASK_RARELY) from error
 
     async def read_live(self, removal: Remove) -> Cluster:
         """The machine's node, its pods and their budgets, from the server itself."""

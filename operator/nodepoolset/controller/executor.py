@@ -23,6 +23,7 @@ from nodepoolset.rollout.actions import (
     MarkNode,
     Recall,
     Remove,
+    Tell,
 )
 
 log = structlog.get_logger()
@@ -89,6 +90,8 @@ class Executor:
                 await workload.mark(action)
             case Evict():
                 await workload.evict(action)
+            case Tell():
+                await workload.tell(action)
 
     def _calling(self, view: View, call: str) -> AbstractContextManager[None]:
         """A backend may write through a client of its own, which the Lease does not fence."""

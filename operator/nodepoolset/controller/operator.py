@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import kopf
 import structlog
@@ -75,6 +75,8 @@ class Operator:
                 registry=registry,
                 settings=_kopf_settings(),
                 standalone=True,
+                # By default kopf looks up the user's name, and a container's user may have none.
+                identity=cast(Any, "nodepoolset"),
                 clusterwide=not options.namespaces,
                 namespaces=options.namespaces,
                 stop_flag=self._deposed,

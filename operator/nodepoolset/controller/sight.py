@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.spec import BackendRef
+from nodepoolset.api.spec import BackendRef, Spec
 from nodepoolset.api.status import Reason
 from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Backend, Context, Scope
@@ -18,7 +18,8 @@ from nodepoolset.controller.link import Link
 from nodepoolset.controller.metrics import Metrics
 from nodepoolset.errors import Failed, RetryAfter, UserError
 from nodepoolset.rollout.actions import Recall
-from nodepoolset.rollout.provider import Inventory, Problem
+from nodepoolset.rollout.intent import resolve
+from nodepoolset.rollout.provider import Inventory, Problem, Shape
 from nodepoolset.rollout.state import Snapshot
 from nodepoolset.rollout.words import quoted
 
@@ -61,7 +62,7 @@ class Sight:
         try:
             scope, workload = await self._link.follow(resource, now)
             backend = self._backend_of(ref, scope, workload)
-            inventory = await self._observe(ref.name, backend, now)
+            seen = await self._observe(resource.spec, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
             return Blind(None, _problem_of(error))
@@ -74,11 +75,12 @@ class Sight:
                 f"reaches {quoted(workload.uid, 40)}; point it back, or make a new NodePoolSet"
             )
             return Blind(None, Problem(Reason.INVALID_SPEC, message))
-        if isinstance(inventory, Blind):
-            return inventory
+        if isinstance(seen, Blind):
+            return seen
         snapshot = Snapshot(
             resource=resource,
-            inventory=inventory,
+            inventory=seen[0],
+            shapes=seen[1],
             cluster=workload.cache,
             cluster_uid=workload.uid,
             recall=recall,
@@ -108,12 +110,21 @@ class Sight:
         await asyncio.sleep(_LOOK_AGAIN_AFTER)
         self._wake()
 
-    async def _observe(self, name: str, backend: Backend[Any], now: float) -> Inventory | Blind:
+    async def _observe(
+        self, spec: Spec, backend: Backend[Any], now: float
+    ) -> tuple[Inventory, dict[str, Shape]] | Blind:
         reason: str = Reason.PROVIDER_ERROR
         wait, patience = _LOOK_AGAIN_AFTER, _PROVIDER_PATIENCE
         try:
-            with self._metrics.timing(name, "observe"):
+            with self._metrics.timing(spec.backend.name, "observe"):
                 async with asyncio.timeout(_OBSERVE_TIMEOUT):
+                    shapes = {
+                        pool.name: await backend.shape_of(
+                            resolve(spec, pool).template, pool.zones or ()
+                        )
+                        for pool in spec.node_pools
+                        if pool.on_demand
+                    }
                     inventory = await backend.observe()
         except Failed as error:
             if error.reason == Reason.INVALID_SPEC:
@@ -125,7 +136,7 @@ class Sight:
             cause = f"no answer within {_OBSERVE_TIMEOUT:.0f} s"
         else:
             self._provider_failing_since = None
-            return inventory
+            return inventory, shapes
         since = self._provider_failing_since = self._provider_failing_since or now
         message = (
             f"Cannot list the provider's machines: {quoted(cause)}. Mend that; nothing is touched "

@@ -13,7 +13,7 @@ from nodepoolset.backends import registry
 from nodepoolset.cluster.api import Json
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.halt import Outline
-from nodepoolset.rollout.intent import mistakes_in
+from nodepoolset.rollout.mistakes import mistakes_in
 from nodepoolset.rollout.words import listed, quoted
 
 

@@ -70,6 +70,7 @@ class MarkNode:
     """The labels to set, and with None those to take off."""
     taints: frozenset[Taint] = field(compare=False)
     unschedulable: bool = field(compare=False)
+    shielded: bool = field(compare=False)
     marks: Marks | None = field(compare=False)
 
     @property
@@ -92,7 +93,21 @@ class Evict:
         return ("evict", self.uid)
 
 
-Action = EnsureGroup | DeleteGroup | Grow | Remove | MarkNode | Evict
+@dataclass(frozen=True, slots=True)
+class Tell:
+    """An Event on a Pod that asks for a placement group in vain."""
+
+    namespace: str
+    name: str
+    uid: str
+    message: str
+
+    @property
+    def key(self) -> Key:
+        return ("tell", self.uid)
+
+
+Action = EnsureGroup | DeleteGroup | Grow | Remove | MarkNode | Evict | Tell
 
 
 class Result(Enum):
@@ -115,6 +130,7 @@ class Outcome:
 
 
 _EFFECT_SHOWS_WITHIN = 30.0
+_EVENTS_LAST = 3600.0
 _FIRST_RETRY = {Result.RETRY: 0.25, Result.FAILED: 2.0}
 _LONGEST_RETRY = 30.0
 _FORGET_AFTER = 300.0
@@ -142,7 +158,8 @@ class Recall:
 
     def ended(self, action: Action, now: float, error: RetryAfter | Failed | None = None) -> None:
         if error is None:
-            self.outcomes[action.key] = Outcome(action, Result.DONE, now + _EFFECT_SHOWS_WITHIN)
+            rest = _EVENTS_LAST if isinstance(action, Tell) else _EFFECT_SHOWS_WITHIN
+            self.outcomes[action.key] = Outcome(action, Result.DONE, now + rest)
             return
         attempts = self.outcomes[action.key].attempts
         if isinstance(error, Failed):

@@ -8,9 +8,14 @@ from nodepoolset.rollout.words import quoted
 _FIRST_WAIT = 2.0
 _LONGEST_WAIT = 120.0
 
+# Not so a place in a zone that has run out: a machine that goes there may never come back.
+FREED_BY_A_REMOVAL = (Reason.QUOTA_EXCEEDED, Reason.RESERVATION_EXHAUSTED)
+
 _MENDS: dict[str, str] = {
     Reason.QUOTA_EXCEEDED: "Raise the quota, or set maxUnavailable so that old nodes go first",
     Reason.STOCKOUT: "Wait for stock, or choose another machine type or drop the zone",
+    Reason.RESERVATION_EXHAUSTED: "Enlarge the reservation or free a place in it; for a full one, "
+    "set maxSurge 0 and maxUnavailable 1",
 }
 
 
@@ -60,7 +65,7 @@ def forgive(pool: Pool, arrival: Ticket) -> None:
 
 def may_ask(rollout: Rollout, pool: Pool, zone: str, held: int) -> bool:
     backoff = pool.backoffs.get(zone)
-    if backoff is None or held < (backoff.ceiling or 0):
+    if backoff is None or (held < (backoff.ceiling or 0) and not pool.blue_green):
         return True
     return rollout.passed(backoff.until)
 
@@ -70,13 +75,17 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
         min(each.footprint, each.replicas) if each.intent else each.footprint
         for each in rollout.pools
     )
-    if backoff.ceiling is not None and backoff.ceiling > without_surge:
+    ours = max(pool.footprint - pool.replicas, 0)
+    others_surge = sum(each.footprint for each in rollout.pools) > without_surge + ours
+    if (backoff.ceiling or 0) > without_surge and (others_surge or not pool.blue_green):
         if not any(ticket.step is not Step.REMOVING or ticket.node for ticket in pool.tickets):
             pool.excuses.append("quota that this rollout's other surge machines hold")
         return
     mend = _MENDS.get(backoff.reason, "Mend the cause that this names")
     if backoff.reason == Reason.QUOTA_EXCEEDED and pool.footprint < pool.replicas:
         mend = "Raise the quota, or lower replicas"
+    elif backoff.reason in FREED_BY_A_REMOVAL and pool.blue_green:
+        mend = "BlueGreen needs all of its new machines at once: make room, or use RollingUpdate"
     pool.blockers.append(
         Blocker(
             reason=backoff.reason,

@@ -18,6 +18,8 @@ class Cluster:
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
         self.budgets: dict[str, Budget] = {}
+        self.pods_by_demand: dict[str, dict[str, Pod]] = defaultdict(dict)
+        """The Pods that have yet to end, by the placement group that they select."""
         self._nodes_by_provider: dict[str, dict[str, Node]] = defaultdict(dict)
         self._pods_by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
         self._unready_by_namespace: dict[str, dict[str, Pod]] = defaultdict(dict)
@@ -38,6 +40,8 @@ class Cluster:
                     self._pods_by_node[thing.node][thing.uid] = thing
                 if not thing.ready and thing.phase is not PodPhase.FINISHED:
                     self._unready_by_namespace[thing.namespace][thing.uid] = thing
+                if thing.must_leave and (demand := thing.placement.demand):
+                    self.pods_by_demand[demand][thing.uid] = thing
             case Budget():
                 self.budgets[thing.key] = thing
                 for label in _labels_that_lead_to(thing):
@@ -54,6 +58,7 @@ class Cluster:
                 if pod := self.pods.pop(thing.uid, None):
                     _unlist(self._pods_by_node, pod.node or "", pod.uid)
                     _unlist(self._unready_by_namespace, pod.namespace, pod.uid)
+                    _unlist(self.pods_by_demand, pod.placement.demand or "", pod.uid)
                 return pod
             case Budget():
                 if budget := self.budgets.pop(thing.key, None):

@@ -1,8 +1,11 @@
 """Creates the group of each new revision, keeps groups' labels right, and deletes empty ones."""
 
+from dataclasses import replace
 from itertools import count
 
 from nodepoolset.rollout.actions import DeleteGroup, EnsureGroup
+from nodepoolset.rollout.autoscaling import bounds_for
+from nodepoolset.rollout.demand import pool_of
 from nodepoolset.rollout.intent import PoolIntent
 from nodepoolset.rollout.marks import group_labels, stand_ins
 from nodepoolset.rollout.provider import Group, GroupSpec
@@ -13,27 +16,32 @@ from nodepoolset.rollout.workload import NO_EXECUTE
 
 def keep_groups(rollout: Rollout) -> None:
     for pool in rollout.pools:
-        if pool.frozen:
+        if pool.orphaned:
             continue
-        if pool.intent and pool.slot and pool.current is None:
+        if pool.intent and pool.slot and pool.current is None and not pool.frozen:
             _ensure(rollout, pool, _new_group(rollout, pool, pool.intent))
         wanted = {ticket.group for ticket in pool.tickets}
         wanted |= {group.name for group in (pool.home, pool.current) if group}
         for group in pool.groups:
-            if not group.machines and group.name not in wanted:
+            # Autoscaling goes on through a pause, and is off before a group is deleted.
+            spec = replace(_as_it_is(group), bounds=bounds_for(pool, group))
+            spent = not group.machines and group.name not in wanted and not pool.frozen
+            if spent:
+                spec = replace(spec, bounds=None)
+            elif pool.intent and not pool.frozen:
+                spec = _updated(rollout, pool, pool.intent, group, spec)
+            if spec != _as_it_is(group):
+                _ensure(rollout, pool, spec)
+            elif spent:
                 pool.tidy = False
                 rollout.call(pool, DeleteGroup(group.name), f"group {group.name} to be deleted")
-            elif pool.intent:
-                spec = _updated_group(rollout, pool, pool.intent, group)
-                if (spec.labels, spec.taints) != (group.labels, group.taints):
-                    _ensure(rollout, pool, spec)
 
 
 def awaits_group(rollout: Rollout, pool: Pool) -> bool:
     """Whether a group that was lately asked for may yet show up."""
     return any(
         isinstance(last.action, EnsureGroup)
-        and last.action.spec.pool == pool.name
+        and pool_of(last.action.spec) == pool.name
         and not rollout.passed(last.repeat_at)
         for last in rollout.recall.outcomes.values()
     )
@@ -48,17 +56,21 @@ def _new_group(rollout: Rollout, pool: Pool, intent: PoolIntent) -> GroupSpec:
     meta = rollout.snapshot.resource.metadata
     taken = {group.name for group in pool.groups}
     names = (group_name(meta.namespace, meta.name, pool.name, intent.revision, n) for n in count())
+    by_name = intent.on_demand and rollout.snapshot.inventory.labels_groups_by_name
     return GroupSpec(
-        name=next(name for name in names if name not in taken),
-        pool=pool.name,
+        name=pool.name.partition("/")[2] if by_name else next(n for n in names if n not in taken),
+        pool=intent.entry,
         revision=intent.revision,
         template=intent.template,
         labels=group_labels(rollout, intent, intent.revision),
         taints=intent.taints,
+        zones=tuple(pool.sizes),
     )
 
 
-def _updated_group(rollout: Rollout, pool: Pool, intent: PoolIntent, group: Group) -> GroupSpec:
+def _updated(
+    rollout: Rollout, pool: Pool, intent: PoolIntent, group: Group, spec: GroupSpec
+) -> GroupSpec:
     labels = group_labels(rollout, intent, group.revision)
     # A provider may put a group's taints on its running nodes, so NoExecute is never added.
     taints = {t for t in intent.taints if t.effect != NO_EXECUTE or t in group.taints}
@@ -73,11 +85,20 @@ def _updated_group(rollout: Rollout, pool: Pool, intent: PoolIntent, group: Grou
         labels = {**group.labels, **labels}
         slots = {taint.slot for taint in taints}
         taints |= {taint for taint in group.taints if taint.slot not in slots}
+    if group is pool.home and group.policy is None:
+        in_use = {m.zone for m in group.machines} | {t.zone for t in pool.requested}
+        spec = replace(spec, zones=tuple(sorted(pool.sizes.keys() | in_use)))
+    return replace(spec, labels=labels, taints=frozenset(taints))
+
+
+def _as_it_is(group: Group) -> GroupSpec:
     return GroupSpec(
         name=group.name,
-        pool=pool.name,
+        pool=group.pool,
         revision=group.revision,
         template=None,
-        labels=labels,
-        taints=frozenset(taints),
+        labels=group.labels,
+        taints=group.taints,
+        zones=group.zones,
+        bounds=group.bounds,
     )

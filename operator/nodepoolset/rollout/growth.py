@@ -5,8 +5,11 @@ from itertools import islice
 
 from nodepoolset.api.status import Step
 from nodepoolset.rollout.actions import Grow
+from nodepoolset.rollout.autoscaling import may_grow
 from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
+from nodepoolset.rollout.blue_green import lacks_quota, must_give_back
 from nodepoolset.rollout.obstacles import Obstacles
+from nodepoolset.rollout.policies import PolicyRoom
 from nodepoolset.rollout.provider import Group
 from nodepoolset.rollout.state import Pool, Rollout, by_zone
 from nodepoolset.rollout.words import counted, named
@@ -15,20 +18,25 @@ from nodepoolset.rollout.words import counted, named
 def surge_of(pool: Pool) -> int:
     """Its extra machines, until the provider shows them gone. A scale-down has none."""
     replacing = pool.slot is not None or pool.has_outdated
-    return max(pool.footprint - pool.replicas, 0) if pool.intent and replacing else 0
+    dropped = sum(member.excused and not member.staying for member in pool.members)
+    return max(pool.footprint - dropped - pool.replicas, 0) if pool.intent and replacing else 0
 
 
 class _Grower:
     """One pool's needs, counted down as machines are asked for."""
 
-    def __init__(self, rollout: Rollout, pool: Pool, home: Group, obstacles: Obstacles) -> None:
+    def __init__(
+        self, rollout: Rollout, pool: Pool, home: Group, obstacles: Obstacles, policies: PolicyRoom
+    ) -> None:
+        self.policies = policies
         self._rollout = rollout
         self._obstacles = obstacles
         self.pool = pool
         self.home = home
         self.asked: list[str] = []
         self._want = Counter(pool.sizes)
-        self._have = by_zone(pool.members) + by_zone(pool.requested)
+        present = (member for member in pool.members if member.staying or not member.excused)
+        self._have = by_zone(present) + by_zone(pool.requested)
         kept = (m for m in pool.members if m.staying and not (pool.rolling and m.outdated))
         coming = (t for t in pool.requested if t.group == home.name or not pool.rolling)
         self.needs = self._want - by_zone(kept) - by_zone(coming)
@@ -50,15 +58,20 @@ class _Grower:
         staying = sum(member.staying and member.zone == zone for member in self.pool.members)
         return self.needs[zone] > 0 and (self._max_surge > 0 or staying < self._want[zone])
 
+    @property
+    def room(self) -> int:
+        return self.pool.replicas + self._max_surge - self._have.total()
+
     def zones(self, held: int) -> list[str]:
         """Where the pool's own limits and the provider let it grow now."""
-        if self._tickets_left <= 0 or self._have.total() >= self.pool.replicas + self._max_surge:
+        if self._tickets_left <= 0 or self.room <= 0 or not self.policies.has_room(self.home):
             return []
         above = sum(max(self._have[zone] - size, 0) for zone, size in self._want.items())
         return [
             zone
             for zone in +self.needs
             if (self._have[zone] < self._want[zone] or above < self._max_surge)
+            and (self.home.policy is None or zone in self.home.zones)
             and may_ask(self._rollout, self.pool, zone, held)
         ]
 
@@ -74,13 +87,17 @@ class _Grower:
     def grow(self, zone: str) -> None:
         self.pool.loose.append(self._rollout.open_ticket(Step.GROWING, self.home.name, zone))
         self.asked.append(zone)
+        self.policies.take(self.home)
         self._have[zone] += 1
         self.needs[zone] -= 1
         self._tickets_left -= 1
 
 
 def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
-    growers = [_Grower(rollout, p, home, obstacles) for p in rollout.pools if (home := p.home)]
+    policies = PolicyRoom(rollout)
+    growers = [
+        _Grower(rollout, p, home, obstacles, policies) for p in rollout.pools if (home := p.home)
+    ]
     held = machines_held(rollout)
     for grower in growers:
         while grower.short and (zones := grower.zones(held)):
@@ -89,7 +106,15 @@ def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
 
     limit = rollout.snapshot.resource.spec.node_pool_update_policy.max_total_surge
     surge = sum(surge_of(pool) for pool in rollout.pools)
-    while (limit is None or surge < limit) and (choice := _most_urgent(growers, held)):
+    for grower in growers:
+        if grower.pool.blue_green and _may_surge_whole(rollout, grower, surge, limit):
+            while (limit is None or surge < limit) and (zones := grower.zones(held)):
+                grower.grow(zones[0])
+                held += 1
+                surge += 1
+            surge += max(min(grower.needs.total(), grower.room), 0)  # kept for it
+    rolling = [grower for grower in growers if not grower.pool.blue_green]
+    while (limit is None or surge < limit) and (choice := _most_urgent(rolling, held)):
         grower, zone = choice
         grower.grow(zone)
         held += 1
@@ -100,7 +125,21 @@ def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
     for pool in rollout.pools:
         for ticket in pool.requested:
             action = Grow(ticket.group, ticket.zone, ticket.token)
-            rollout.call(pool, action, f"a new machine in zone {ticket.zone}")
+            if may_grow(pool, ticket.group):
+                rollout.call(pool, action, f"a new machine in zone {ticket.zone}")
+
+
+def _may_surge_whole(rollout: Rollout, grower: _Grower, surge: int, limit: int | None) -> bool:
+    pool, needed = grower.pool, grower.needs.total()
+    if must_give_back(rollout, pool):
+        return False
+    if sum(member.staying for member in pool.members) + len(pool.requested) > pool.replicas:
+        return True
+    # Two that asked together for quota that serves one would be refused together, for ever.
+    rivals = (each for each in rollout.pools if each.blue_green and each is not pool)
+    if lacks_quota(pool) and any(lacks_quota(each) and each.tickets for each in rivals):
+        return False
+    return needed <= grower.room and (limit is None or surge + needed <= limit)
 
 
 def _most_urgent(growers: list[_Grower], held: int) -> tuple[_Grower, str] | None:
@@ -127,6 +166,8 @@ def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
     pool.backoffs = {z: b for z, b in pool.backoffs.items() if grower.would_ask(z) or tried[z]}
     for backoff in pool.backoffs.values():
         report_backoff(rollout, pool, backoff)
+    if +grower.needs and grower.room > 0 and not grower.policies.has_room(grower.home):
+        grower.policies.report_full(pool, grower.home)
     if grower.zones(held):
         holders = [each.name for each in rollout.pools if surge_of(each) and each is not pool]
         if holders:

@@ -35,11 +35,8 @@ def halted(resource: Stored, outline: Outline, problem: Problem, now: float) -> 
     )
     stuck = now >= stuck_at
 
-    listed = {
-        name: _with_policy(before.get(name), name, own) for name, own in outline.pools.items()
-    }
-    dropped = [pool for name, pool in before.items() if name not in listed]
-    pools = [_blocked(pool, blockers, stuck=stuck) for pool in (*listed.values(), *dropped)]
+    known = (before.get(name) or PoolStatus(name=name) for name in {**outline.pools, **before})
+    pools = [_blocked(_with_policy(pool, outline), blockers, stuck=stuck) for pool in known]
     status = set_status(resource, pools, now, paused=False)
     holds = {"Ready": False, "Reconciling": not stuck, "Stalled": stuck}
     status = status.model_copy(
@@ -63,11 +60,12 @@ def halted(resource: Stored, outline: Outline, problem: Problem, now: float) -> 
     )
 
 
-def _with_policy(pool: PoolStatus | None, name: str, own: DeletionPolicy | None) -> PoolStatus:
+def _with_policy(pool: PoolStatus, outline: Outline) -> PoolStatus:
     """The next edit may drop the pool, and then only the ledger knows its policy."""
-    if pool is None or pool.ledger is None:
-        return pool or PoolStatus(name=name)
-    ledger = pool.ledger.model_copy(update={"deletion_policy": own})
+    entry = pool.name.partition("/")[0]
+    if pool.ledger is None or entry not in outline.pools:
+        return pool
+    ledger = pool.ledger.model_copy(update={"deletion_policy": outline.pools[entry]})
     return pool.model_copy(update={"ledger": ledger})
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from nodepoolset.api import names
 from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.actions import MarkNode, Result
+from nodepoolset.rollout.autoscaling import needs_shield
 from nodepoolset.rollout.intent import PoolIntent
 from nodepoolset.rollout.provider import MachineState
 from nodepoolset.rollout.state import Member, Pool, Rollout
@@ -20,7 +21,7 @@ def group_labels(rollout: Rollout, intent: PoolIntent, revision: str) -> dict[st
     return {
         **intent.labels,
         names.SET_LABEL: rollout.snapshot.resource.metadata.name,
-        names.POOL_LABEL: intent.name,
+        names.POOL_LABEL: intent.entry,
         names.REVISION_LABEL: revision,
     }
 
@@ -37,6 +38,7 @@ def mark_nodes(rollout: Rollout) -> bool:
     rolling = [pool for pool in rollout.pools if pool.rolling]
     arrived = {p.name for p in rolling if any(m.sound and not m.outdated for m in p.members)}
     moving = any(not pool.stuck for pool in rolling)
+    shields = {member for pool in rolling for member in needs_shield(pool)}
     in_place = True
     for pool, member in rollout.members():
         node = member.node
@@ -45,7 +47,7 @@ def mark_nodes(rollout: Rollout) -> bool:
         # Between two pools the taint stays, rather than come off and go on again.
         repels = pool.name in arrived or (moving and (bool(arrived) or OUTDATED in node.taints))
         repels = member.step is Step.WAITING or (repels and member.outdated and not pool.frozen)
-        if action := _change(rollout, pool, member, node, repels=repels):
+        if action := _change(rollout, pool, member, node, repels=repels, shields=member in shields):
             pool.tidy = False
             rollout.request(action)
             last = rollout.recall.get(action.key)
@@ -67,7 +69,7 @@ def is_cordoned(rollout: Rollout, node: Node) -> bool:
 
 
 def _change(
-    rollout: Rollout, pool: Pool, member: Member, node: Node, *, repels: bool
+    rollout: Rollout, pool: Pool, member: Member, node: Node, *, repels: bool, shields: bool
 ) -> MarkNode | None:
     group = member.group
     ours = node.marks or _born_with(member, node)
@@ -91,12 +93,13 @@ def _change(
     written = {key: value for key, value in labels.items() if node.labels.get(key) != value}
     erased = {key: None for key in ours.labels - labels.keys() if key in node.labels}
     slots = {taint.slot for taint in taints}
-    all_taints = taints | {t for t in node.taints if t.slot not in slots | ours.taints}
+    all_taints = frozenset(taints | {t for t in node.taints if t.slot not in slots | ours.taints})
     cordons = leaving and not node.unschedulable
     marks = Marks(
         labels=frozenset((ours.labels & labels.keys()) | written.keys()) - _IDENTITY,
         taints=(ours.taints & slots) | {taint.slot for taint in taints - node.taints},
         cordon=leaving and (ours.cordon or cordons),
+        shield=shields and (ours.shield or not node.shielded),
     )
     if leaving:
         since = None if cordons else ours.drain_since
@@ -106,15 +109,21 @@ def _change(
     # An empty record is kept only to tell that the group's labels were on the node before.
     declared = bool(labels.keys() - _IDENTITY or taints or group.labels.keys() - _IDENTITY)
     record = marks if marks != Marks() or (intent and (declared or group.taints)) else None
-    unchanged = all_taints == node.taints and unschedulable == node.unschedulable
+    shielded = shields or (node.shielded and not ours.shield)
+    unchanged = (all_taints, unschedulable, shielded) == (
+        node.taints,
+        node.unschedulable,
+        node.shielded,
+    )
     if unchanged and not written and not erased and record == node.marks:
         return None
     return MarkNode(
         node=node.name,
         version=node.version,
         labels={**written, **erased},
-        taints=frozenset(all_taints),
+        taints=all_taints,
         unschedulable=unschedulable,
+        shielded=shielded,
         marks=record,
     )
 

@@ -69,7 +69,8 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
         actions=rollout.actions,
         notes=rollout.notes,
         wake_at=rollout.wake_at,
-        draining=any(t.step in LEAVING for pool in rollout.pools for t in pool.tickets),
+        draining=bool(snapshot.shapes)
+        or any(t.step in LEAVING for pool in rollout.pools for t in pool.tickets),
         finished=finished,
     )
 

@@ -3,9 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
+from nodepoolset.api.capacity import Reservation
 from nodepoolset.rollout.workload import Taint
+
+# The machine families that Google Cloud can place compactly.
+COMPACT_FAMILIES = frozenset(
+    {"a2", "a3", "a4", "c2", "c2d", "c3", "c3d", "c4", "c4d", "g2", "g4", "h3", "h4d", "n2", "n2d"}
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,7 +22,34 @@ class Template:
     machine_type: str | None = None
     image: str | None = None
     boot_disk_size_gb: int | None = None
+    compact: bool = False
+    policy_name: str | None = None
+    reservation: Reservation | None = None
     config: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Bounds(NamedTuple):
+    least: int
+    most: int
+
+    def clamp(self, size: int) -> int:
+        return max(self.least, min(size, self.most))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shape:
+    """What a node of some template will offer."""
+
+    allocatable: Mapping[str, float]
+    labels: Mapping[str, str]
+    """Those that the provider adds."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PlacementRules:
+    families: frozenset[str]
+    machines_per_policy: int
+    default_machine_type: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +62,9 @@ class GroupSpec:
     template: Template | None
     labels: Mapping[str, str]
     taints: frozenset[Taint]
+    zones: tuple[str, ...] = ()
+    bounds: Bounds | None = None
+    """For the provider's autoscaler, over all zones. None turns it off."""
 
 
 class MachineState(StrEnum):
@@ -66,6 +102,10 @@ class Group:
     labels: Mapping[str, str] = field(default_factory=dict)
     """The labels that `ensure` gave it, without any that the provider adds."""
     taints: frozenset[Taint] = frozenset()
+    zones: tuple[str, ...] = ()
+    bounds: Bounds | None = None
+    policy: str | None = None
+    """If it is compact: its placement policy's name, or for want of one its own."""
     machines: tuple[Machine, ...] = ()
 
 
@@ -76,3 +116,7 @@ class Inventory:
     groups: tuple[Group, ...]
     default_zones: tuple[str, ...]
     """Where a new pool goes when it names no zones."""
+    machines_per_policy: int | None = None
+    control_plane_version: str | None = None
+    labels_groups_by_name: bool = False
+    """The provider sets the placement group label itself, to the group's name."""

@@ -4,6 +4,8 @@ from collections import Counter
 
 from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.actions import Remove
+from nodepoolset.rollout.autoscaling import may_shrink
+from nodepoolset.rollout.blue_green import kept_for_soak
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.evictions import Allowance
 from nodepoolset.rollout.marks import is_cordoned
@@ -17,10 +19,11 @@ VOLUME_WAIT = 120.0
 
 
 def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) -> None:
+    soaking = kept_for_soak(rollout, drains)
     for drain in drains:
         node = drain.member.node
         _notice_progress(rollout, drain)
-        if drain.pods_left or (node and not is_cordoned(rollout, node)):
+        if drain.pods_left or drain in soaking or (node and not is_cordoned(rollout, node)):
             continue
         if drain.ticket.step is Step.DRAINING and may_remove(rollout, drain, allowance):
             drain.member.ticket = amended(drain.ticket, step=Step.REMOVING)
@@ -101,4 +104,5 @@ def _remove(rollout: Rollout, drain: Drain) -> None:
         node_uid=member.node.uid if member.node else None,
         spared=frozenset(pod.uid for pod in drain.returned),
     )
-    rollout.call(drain.pool, removal, f"machine {name} to be removed")
+    if member.refusal or may_shrink(drain.pool, member.group):
+        rollout.call(drain.pool, removal, f"machine {name} to be removed")

@@ -17,7 +17,9 @@ from nodepoolset.api.status import (
     Status,
     Summary,
 )
+from nodepoolset.rollout.autoscaling import head_count
 from nodepoolset.rollout.groups import awaits_group
+from nodepoolset.rollout.provider import Group
 from nodepoolset.rollout.slots import needs_slot
 from nodepoolset.rollout.state import Mode, Note, Pool, Rollout
 from nodepoolset.rollout.words import listed, named, quoted
@@ -89,12 +91,15 @@ def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
         updated_replicas=sum(not member.outdated for member in ready) if pool.intent else 0,
         groups=[
             GroupStatus(name=group.name, revision=group.revision, size=len(group.machines))
-            for group in pool.groups
+            for group in _groups_of(rollout, pool)
         ],
         blockers=dated(blockers, pool.before.blockers, rollout.now),
         ledger=Ledger(
             slot=pool.slot,
             sizes=pool.sizes,
+            counted=dict(sorted(head_count(pool).items())) if pool.autoscaled else None,
+            soak_since=pool.soak_since,
+            idle_since=pool.idle_since,
             deletion_policy=(
                 pool.intent.own_deletion_policy if pool.intent else before.deletion_policy
             ),
@@ -105,6 +110,12 @@ def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
     )
     _note_changes(rollout, pool, status)
     return status
+
+
+def _groups_of(rollout: Rollout, pool: Pool) -> list[Group]:
+    if pool.intent and pool.intent.is_template:
+        return [g for each in rollout.pools for g in each.groups if g.pool == pool.name]
+    return pool.groups
 
 
 def _run_clock(rollout: Rollout, pool: Pool, *, done: bool) -> None:

@@ -6,7 +6,9 @@ a skip, a revert and a new node that fails all undo a drain in that one way.
 
 from collections import Counter
 
-from nodepoolset.api.status import Reason, Step, Ticket
+from nodepoolset.api.status import Step, Ticket
+from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
+from nodepoolset.rollout.blue_green import green_is_up, must_give_back
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.slots import being_created
 from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_zone
@@ -19,6 +21,7 @@ class Headroom:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self._limit = pool.intent.max_unavailable if pool.intent else 0
         self._want = Counter(pool.sizes)
         staying = [member for member in pool.members if member.staying]
         self._all = by_zone(staying)
@@ -26,6 +29,7 @@ class Headroom:
         self._sound = by_zone(m for m in staying if m.sound)
         # An ill old node still holds its place, or one fault could have all drained at once.
         self._standing = by_zone(m for m in staying if m.sound or m.outdated)
+        self._green_is_down = pool.blue_green and not green_is_up(pool)
         self._new_node_failed = bool(pool.shunned) or any(
             not m.outdated and not m.sound and m.step is not Step.BOOTING for m in staying
         )
@@ -39,22 +43,27 @@ class Headroom:
             return self._fresh[zone] > self._want[zone] and (
                 not member.sound or self._within_limit(self._sound, zone)
             )
+        if self._green_is_down:
+            # Only what a passed-over revision left may go, to make room for the new one.
+            blue = self._all - self._fresh
+            tallies = [blue, self._sound] if member.sound else [blue]
+            return all(c[zone] > self._want[zone] and c.total() > pool.replicas for c in tallies)
         if member.sound:
             return not self._new_node_failed and self._within_limit(self._sound, zone)
-        # A spare node in any zone covers for an ill one, or the two would wait for each other.
-        return self._standing.total() > pool.replicas or self._within_limit(self._standing, zone)
+        # Zones are not weighed for an ill node, or it and a sound one could wait for each other.
+        spare = self._standing.total() - pool.replicas
+        return spare > 0 or (spare + self._limit > 0 and self._can_be_replaced(zone))
 
     def _within_limit(self, counts: Counter[str], zone: str) -> bool:
-        pool = self._pool
-        limit = pool.intent.max_unavailable if pool.intent else 0
-        if counts.total() <= pool.replicas - limit:
+        if counts.total() <= self._pool.replicas - self._limit:
             return False
         if counts[zone] > self._want[zone]:
             return True
-        # A machine that goes frees its quota, but not its place in a zone that has run out.
-        backoff = pool.backoffs.get(zone)
-        replaceable = backoff is None or backoff.reason == Reason.QUOTA_EXCEEDED
-        return (self._want - counts).total() < limit and replaceable
+        return (self._want - counts).total() < self._limit and self._can_be_replaced(zone)
+
+    def _can_be_replaced(self, zone: str) -> bool:
+        backoff = self._pool.backoffs.get(zone)
+        return backoff is None or backoff.reason in FREED_BY_A_REMOVAL
 
     def take(self, member: Member) -> None:
         zone = member.zone
@@ -70,7 +79,9 @@ def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
         held = {m: m.ticket for m in pool.members if m.ticket and _revocable(m.ticket)}
         for member in held:
             member.ticket = None
-        _cancel_unwanted(rollout, pool)
+        _cancel_unwanted(
+            rollout, pool, all_surge=pool.skipped or (not held and must_give_back(rollout, pool))
+        )
         if may_drain(rollout, pool):
             _admit(rollout, pool, held, obstacles)
         for member, ticket in held.items():
@@ -91,14 +102,14 @@ def _revocable(ticket: Ticket) -> bool:
     return ticket.step in (Step.WAITING, Step.DRAINING)
 
 
-def _cancel_unwanted(rollout: Rollout, pool: Pool) -> None:
-    """Gives back machines that never served: those of a passed-over revision or a skipped pool."""
+def _cancel_unwanted(rollout: Rollout, pool: Pool, *, all_surge: bool) -> None:
+    """Gives back machines that never served: a passed-over revision's, or all of the surge."""
     if pool.paused or pool.mode is Mode.ORPHANED:
         return
     surplus = by_zone(member for member in pool.members if member.staying) - Counter(pool.sizes)
     home = pool.home
     for member in sorted(pool.members, key=lambda member: member.sound):
-        if pool.skipped:
+        if all_surge:
             unwanted = surplus[member.zone] > 0 and pool.has_outdated and not member.outdated
         else:
             unwanted = member.step is Step.BOOTING and member.group is not home
@@ -114,7 +125,7 @@ def _is_idle(rollout: Rollout, member: Member) -> bool:
 
 def _is_candidate(rollout: Rollout, member: Member) -> bool:
     unsettled = member.step in (Step.GROWING, Step.MISSING) and not is_lost(rollout, member)
-    return member.staying and not unsettled
+    return member.staying and not unsettled and not (member.excused and not member.sound)
 
 
 def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles) -> None:

@@ -22,6 +22,10 @@ def revision_of(template: Template, rollout_tokens: Sequence[str | None] = ()) -
         "machineType": template.machine_type or None,
         "image": template.image or None,
         "bootDiskSizeGB": template.boot_disk_size_gb,
+        "placement": {"type": "Compact", "policyName": template.policy_name}
+        if template.compact
+        else None,
+        "reservation": template.reservation.to_wire() if template.reservation else None,
         "config": template.config,
         "rolloutTokens": [token for token in rollout_tokens if token],
     }
@@ -44,5 +48,5 @@ def _normalised(value: object) -> object:
 def group_name(namespace: str, set_name: str, pool: str, revision: str, serial: int = 0) -> str:
     """The serial tells apart groups of one revision, which a new NoExecute taint calls for."""
     suffix = f"-{revision}-{digest([namespace, set_name, pool, serial])}"
-    stem = pool if pool[0].isalpha() else f"p{pool}"
+    stem = (pool if pool[0].isalpha() else f"p{pool}").partition("/")[0]
     return stem[: _MAX_GROUP_NAME - len(suffix)].rstrip("-") + suffix

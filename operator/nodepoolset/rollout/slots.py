@@ -30,7 +30,9 @@ def release_slots(rollout: Rollout) -> None:
 def needs_slot(pool: Pool) -> bool:
     if pool.intent is None:
         return False
-    return pool.current is None or pool.has_outdated or _must_change_zones(pool)
+    return not pool.intent.is_template and (
+        pool.lacks_group or pool.has_outdated or _must_change_zones(pool)
+    )
 
 
 def gives_slot_back(rollout: Rollout, pool: Pool) -> bool:
@@ -50,6 +52,12 @@ def why_not_start(rollout: Rollout, pool: Pool) -> str | None:
     holders = [each for each in rollout.pools if each.slot]
     if 0 < limit.maximum_concurrent_node_pool_update <= len(holders):
         return f"a slot, held by {_named(holders)}"
+    # One pool's new machine could take the place that the other has just freed.
+    updating = (each for each in holders if each.slot is Slot.UPDATE and pool.groups)
+    if (name := _reservation(pool)) and (
+        rivals := [p for p in updating if _reservation(p) == name]
+    ):
+        return f"{_named(rivals)} to finish, with which it shares reservation {name}"
     return None
 
 
@@ -62,12 +70,23 @@ def being_created(rollout: Rollout) -> list[Pool]:
     return [
         pool
         for pool in rollout.pools
-        if pool.intent and not pool.skipped and (pool.slot is Slot.CREATE or not pool.groups)
+        if pool.intent and not pool.skipped and (pool.slot is Slot.CREATE or _is_unborn(pool))
     ]
 
 
+def _is_unborn(pool: Pool) -> bool:
+    """A group made on demand is not waited for: its turn may depend on another's retiring."""
+    return not pool.groups and not (pool.intent and pool.intent.on_demand)
+
+
+def _reservation(pool: Pool) -> str | None:
+    reservation = pool.intent.template.reservation if pool.intent else None
+    return reservation.name if reservation else None
+
+
 def _must_change_zones(pool: Pool) -> bool:
-    have, want = by_zone(pool.members) + by_zone(pool.requested), Counter(pool.sizes)
+    have, want = by_zone(m for m in pool.members if m.staying or not m.excused), Counter(pool.sizes)
+    have += by_zone(pool.requested)
     return bool(have - want) and bool(want - have)
 
 

@@ -1,7 +1,7 @@
 """The working state of one planning pass. Nothing here outlives the pass."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -11,7 +11,7 @@ from nodepoolset.api.status import Backoff, Blocker, PoolStatus, Reason, Slot, S
 from nodepoolset.rollout.actions import Action, Recall
 from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.intent import PoolIntent
-from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState
+from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState, Problem, Shape
 from nodepoolset.rollout.revision import digest
 from nodepoolset.rollout.words import quoted
 from nodepoolset.rollout.workload import Node
@@ -29,6 +29,8 @@ class Snapshot:
     cluster: Cluster
     cluster_uid: str
     recall: Recall
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
+    """For each pool with onDemand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,8 @@ class Member:
     ticket: Ticket | None = None
     backed: bool = False
     """It is on its way out, and a surge node stands ready for its pods."""
+    excused: bool = False
+    """The autoscaler is adding or removing it, which is no concern of a rollout's."""
 
     @property
     def name(self) -> str:
@@ -74,6 +78,11 @@ class Member:
     @property
     def sound(self) -> bool:
         return self.flaw is None
+
+    @property
+    def refusal(self) -> Problem | None:
+        unborn = self.machine.state is MachineState.CREATING and self.node is None
+        return self.machine.problem if unborn else None
 
     @property
     def step(self) -> Step | None:
@@ -103,6 +112,8 @@ class Pool:
     backoffs: dict[str, Backoff]
     loose: list[Ticket]
     """Tickets whose machine the provider does not show: not yet, or no longer."""
+    soak_since: float | None = None
+    idle_since: float | None = None
     stuck: bool = False
     out_of_quota: bool = False
     """True in the pass that learns of it."""
@@ -118,8 +129,25 @@ class Pool:
         self.delays.append((waiting_for, once_stuck))
 
     @property
+    def orphaned(self) -> bool:
+        return self.mode is Mode.ORPHANED
+
+    @property
     def frozen(self) -> bool:
-        return self.paused or self.skipped or self.mode is Mode.ORPHANED
+        return self.paused or self.skipped or self.orphaned
+
+    @property
+    def autoscaled(self) -> bool:
+        return self.intent is not None and self.intent.bounds is not None
+
+    @property
+    def blue_green(self) -> bool:
+        return self.rolling and self.intent is not None and self.intent.soak is not None
+
+    @property
+    def lacks_group(self) -> bool:
+        """An entry with onDemand needs none of its own."""
+        return self.current is None and not (self.intent and self.intent.is_template)
 
     @property
     def rolling(self) -> bool:
@@ -164,10 +192,11 @@ class Pool:
 
     @property
     def converged(self) -> bool:
-        if self.current is None or self.loose or not self.matches_spec:
+        if self.lacks_group or self.loose or not self.matches_spec:
             return False
-        settled = all(m.sound and m.staying and not m.outdated for m in self.members)
-        return settled and by_zone(self.members) == Counter(self.sizes)
+        members = [member for member in self.members if member.staying or not member.excused]
+        settled = all((m.sound or m.excused) and m.staying and not m.outdated for m in members)
+        return settled and by_zone(members) == Counter(self.sizes)
 
     @property
     def done(self) -> bool:
@@ -176,10 +205,12 @@ class Pool:
     @property
     def home(self) -> Group | None:
         """The group that grows. Without a slot, a pool stays on the revision that it runs."""
-        if self.intent is None:
+        if self.intent is None or self.intent.is_template:
             return None
-        if self.slot is not None and not self.frozen:
-            return self.current
+        return self.current if self.slot is not None and not self.frozen else self.serving
+
+    @property
+    def serving(self) -> Group | None:
         sound = Counter(member.group.name for member in self.members if member.sound)
         return max(self.groups, key=lambda g: (sound[g.name], g is self.current), default=None)
 
@@ -201,6 +232,7 @@ class Rollout:
     actions: list[Action] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     wake_at: float | None = None
+    told: int = 0
     _tokens: int = 0
 
     @property

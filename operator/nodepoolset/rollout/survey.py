@@ -1,10 +1,13 @@
 """Joins the spec, the ledger, the provider's machines and the cluster's nodes into pools."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus, Step
 from nodepoolset.api.values import seconds
+from nodepoolset.rollout.autoscaling import live_sizes
+from nodepoolset.rollout.demand import Demand, find_demands, pool_of, size_for
 from nodepoolset.rollout.intent import PoolIntent, resolve
 from nodepoolset.rollout.provider import Group, Machine, MachineState
 from nodepoolset.rollout.sizes import spread
@@ -21,24 +24,39 @@ def survey(snapshot: Snapshot, now: float) -> Rollout:
         deadline=seconds(spec.node_pool_update_policy.progress_deadline),
         pools=[],
     )
-    intents = {pool.name: resolve(spec, pool) for pool in spec.node_pools}
+    entries = [resolve(spec, pool) for pool in spec.node_pools]
     before = {pool.name: pool for pool in resource.status.pools}
     groups = defaultdict[str, list[Group]](list)
     for group in sorted(snapshot.inventory.groups, key=lambda group: group.name):
-        groups[group.pool].append(group)
+        groups[pool_of(group)].append(group)
+    demands = find_demands(rollout, entries, groups, before)
+    order = {intent.name: index for index, intent in enumerate(entries)}
+    wanted = [*entries, *(demand.intent for demand in demands.values())]
+    intents = {i.name: i for i in sorted(wanted, key=lambda each: (order[each.entry], each.name))}
     dropped = sorted((before.keys() | groups.keys()) - intents.keys())
     for name in [*intents, *dropped]:
         status = before.get(name) or PoolStatus(name=name)
-        rollout.pools.append(_survey_pool(rollout, intents.get(name), status, groups[name]))
+        pool = _survey_pool(rollout, intents.get(name), status, groups[name], demands.get(name))
+        rollout.pools.append(pool)
     return rollout
 
 
 def _survey_pool(
-    rollout: Rollout, intent: PoolIntent | None, before: PoolStatus, groups: list[Group]
+    rollout: Rollout,
+    intent: PoolIntent | None,
+    before: PoolStatus,
+    groups: list[Group],
+    demand: Demand | None,
 ) -> Pool:
     resource = rollout.snapshot.resource
     ledger = before.ledger or Ledger()
     mode = _mode_of(rollout, intent, before)
+    idle_since = None
+    if demand and not demand.pods and mode is Mode.ACTIVE and (asked := demand.intent.on_demand):
+        idle_since = ledger.idle_since or rollout.now
+        unused = not groups and not ledger.slot
+        if unused or rollout.passed(idle_since + seconds(asked.idle_timeout)):
+            mode = Mode.DELETING
     if mode is not Mode.ACTIVE:
         intent = None
     fitting = [group for group in groups if intent and _fits(group, intent)]
@@ -47,7 +65,7 @@ def _survey_pool(
         intent=intent,
         mode=mode,
         paused=resource.paused,
-        skipped=before.name in resource.skipped,
+        skipped=not resource.skipped.isdisjoint([before.name, before.name.partition("/")[0]]),
         before=before,
         groups=groups,
         current=max(fitting, key=lambda group: len(group.machines), default=None),
@@ -61,14 +79,34 @@ def _survey_pool(
         last_progress=ledger.last_progress,
         backoffs={backoff.zone: backoff for backoff in ledger.backoffs},
         loose=[],
+        soak_since=ledger.soak_since,
+        idle_since=idle_since,
     )
     _attach_tickets(pool, ledger)
     if intent:
-        running = by_zone(member for member in pool.members if member.staying)
-        had = ledger.sizes or dict(sorted(running.items()))
-        defaults = rollout.snapshot.inventory.default_zones
-        pool.sizes = had if pool.frozen else spread(intent.replicas, intent.zones, had, defaults)
+        _settle_sizes(rollout, pool, intent, ledger, demand)
     return pool
+
+
+def _settle_sizes(
+    rollout: Rollout, pool: Pool, intent: PoolIntent, ledger: Ledger, demand: Demand | None
+) -> None:
+    running = by_zone(member for member in pool.members if member.staying)
+    had, replicas = ledger.sizes or dict(sorted(running.items())), intent.replicas
+    if demand:
+        replicas = size_for(rollout, pool, demand, sum(had.values()))
+    elif intent.bounds and (had or pool.groups):
+        if ledger.counted is not None:
+            had = live_sizes(pool, had, ledger.counted)
+        replicas = intent.bounds.clamp(sum(had.values()))
+    pool.intent = replace(intent, replicas=replicas)
+
+    zones, defaults = intent.zones, rollout.snapshot.inventory.default_zones
+    if intent.template.compact and not zones:
+        made_in = pool.current.zones if pool.current else ()
+        zones = made_in or (max(had, key=had.__getitem__, default=defaults[0]),)
+    even = intent.bounds is None
+    pool.sizes = had if pool.frozen else spread(replicas, zones, had, defaults, even=even)
 
 
 def _mode_of(rollout: Rollout, intent: PoolIntent | None, before: PoolStatus) -> Mode:
@@ -87,7 +125,9 @@ def _mode_of(rollout: Rollout, intent: PoolIntent | None, before: PoolStatus) ->
 
 
 def _fits(group: Group, intent: PoolIntent) -> bool:
-    return group.revision == intent.revision and intent.evicting_taints <= group.taints
+    # A compact group cannot move to another zone.
+    in_place = not (intent.template.compact and intent.zones) or group.zones == intent.zones
+    return group.revision == intent.revision and intent.evicting_taints <= group.taints and in_place
 
 
 def _survey_member(

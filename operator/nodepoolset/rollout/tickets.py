@@ -13,6 +13,8 @@ _LOST_AFTER = 90.0
 def settle_tickets(rollout: Rollout) -> None:
     for pool in rollout.pools:
         _notice_new_goal(rollout, pool)
+        if pool.autoscaled:
+            _notice_autoscaler(rollout, pool)
         for member in pool.members:
             _settle_arrival(rollout, pool, member)
             _notice_missing_node(rollout, pool, member)
@@ -30,10 +32,31 @@ def settle_tickets(rollout: Rollout) -> None:
 def _notice_new_goal(rollout: Rollout, pool: Pool) -> None:
     """A new revision or size gets a fresh deadline, and a fresh try at the provider."""
     revised = pool.intent is not None and pool.intent.revision != pool.before.revision
-    if revised or pool.sizes != (pool.before.ledger or Ledger()).sizes:
+    resized = not pool.autoscaled and pool.sizes != (pool.before.ledger or Ledger()).sizes
+    if revised or resized:
         rollout.progressed(pool)
     if revised:
         pool.backoffs.clear()
+
+
+def _notice_autoscaler(rollout: Rollout, pool: Pool) -> None:
+    before = (pool.before.ledger or Ledger()).sizes
+    for member in pool.members:
+        state, grew = (
+            member.machine.state,
+            pool.sizes.get(member.zone, 0) > before.get(member.zone, 0),
+        )
+        if member.ticket is None and state is MachineState.DELETING:
+            member.excused = True
+        elif (
+            member.ticket is None and not member.sound and (grew or state is MachineState.CREATING)
+        ):
+            ticket = rollout.open_ticket(
+                Step.BOOTING, member.group.name, member.zone, member.machine.id
+            )
+            member.ticket = amended(ticket, by_autoscaler=True)
+        if member.ticket and member.ticket.by_autoscaler:
+            member.excused = not rollout.passed(member.ticket.since + rollout.deadline)
 
 
 def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
@@ -44,7 +67,7 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
             return  # were the machine removed now, the call under way could make it again
         ticket = member.ticket = amended(ticket, step=Step.BOOTING, machine=machine.id)
 
-    refused = machine.state is MachineState.CREATING and member.node is None and machine.problem
+    refused = member.refusal
     if refused and member.step is not Step.REMOVING and (ticket or pool.mode is not Mode.ORPHANED):
         back_off(rollout, pool, member.zone, refused)
         member.ticket = rollout.open_ticket(
@@ -52,9 +75,10 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
         )
     elif ticket and ticket.step is Step.BOOTING and member.sound:
         member.ticket = None
-        forgive(pool, ticket)
-        rollout.progressed(pool)
-        rollout.note(pool, "NodeReady", f"node {member.name} is ready")
+        if not ticket.by_autoscaler:
+            forgive(pool, ticket)
+            rollout.progressed(pool)
+            rollout.note(pool, "NodeReady", f"node {member.name} is ready")
     elif ticket and ticket.step is Step.BOOTING:
         if pool.mode is Mode.ORPHANED or (ticket.node and member.node is None):
             member.ticket = None

@@ -92,6 +92,14 @@ class Placement(NamedTuple):
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)
 
+    @property
+    def demand(self) -> str | None:
+        """The placement group that it selects."""
+        for key, operator, values in self.terms[0] if self.terms else ():
+            if key == names.PLACEMENT_GROUP_LABEL and operator == "In" and len(values) == 1:
+                return values[0] or None
+        return None
+
     def allows(self, name: str, labels: Mapping[str, str], taints: Iterable[Taint]) -> bool:
         return any(
             all(r.holds(name if r.key == NODE_NAME_FIELD else labels.get(r.key)) for r in term)
@@ -107,6 +115,7 @@ class Marks:
     taints: frozenset[str] = frozenset()
     cordon: bool = False
     drain_since: float | None = None
+    shield: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -121,6 +130,8 @@ class Node:
     unschedulable: bool = False
     marks: Marks | None = None
     replace: bool = False
+    shielded: bool = False
+    """Annotated so that the cluster autoscaler leaves it."""
     conditions: Mapping[str, float] = field(default_factory=dict)
     """The conditions that are True, each with the time since when."""
     trouble: str = ""
@@ -170,6 +181,9 @@ class Pod:
     evict: bool | None = None
     priority: int = 0
     placement: Placement = Placement()  # noqa: RUF009 - immutable
+    requests: Mapping[str, float] = field(default_factory=dict)
+    apart_by: tuple[str, ...] = ()
+    """The topology keys of its required anti-affinity. A host port counts as the hostname."""
 
     @property
     def key(self) -> str:

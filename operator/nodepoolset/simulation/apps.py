@@ -19,6 +19,8 @@ class App:
     kind: PodKind = PodKind.MANAGED
     labels: Mapping[str, str] = field(default_factory=dict)
     cpu: float = 0.1
+    extras: Mapping[str, float] = field(default_factory=dict)
+    """Its other requests."""
     placement: Placement = field(default_factory=Placement)
     apart_by: Sequence[str] = ()
     """Topology keys of a required anti-affinity among its own pods."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason
+from nodepoolset.api.values import amount_of
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import (
     Group,
@@ -14,6 +15,8 @@ from nodepoolset.rollout.provider import (
     Machine,
     MachineState,
     Problem,
+    Shape,
+    Template,
 )
 from nodepoolset.rollout.workload import Node
 from nodepoolset.simulation.agenda import Agenda
@@ -28,12 +31,26 @@ class Instance:
     machine: Machine
 
 
+def _policy_of(group: GroupSpec) -> str | None:
+    template = group.template or Template()
+    return template.policy_name or group.name if template.compact else None
+
+
+def _reservation_of(group: GroupSpec) -> str:
+    reservation = group.template.reservation if group.template else None
+    return reservation.name or "" if reservation else ""
+
+
 class Cloud:
     def __init__(self, agenda: Agenda, plane: ControlPlane) -> None:
         self.boot_time = 60.0
         self.delete_time = 20.0
         self.cpus = 4.0
         self.quota: int | None = None
+        self.machines_per_policy: int | None = 150
+        self.reservations: dict[str, int] = {}
+        """The places that each has for this set."""
+        self.labels_groups_by_name = False
         self.stockout_zones: set[str] = set()
         self.broken_images: set[str] = set()
         self.default_zones = ("zone-a",)
@@ -51,11 +68,25 @@ class Cloud:
                 revision=spec.revision,
                 labels=spec.labels,
                 taints=spec.taints,
+                zones=spec.zones,
+                bounds=spec.bounds,
+                policy=_policy_of(spec),
                 machines=tuple(i.machine for i in self.instances.values() if i.group == spec.name),
             )
             for spec in self.groups.values()
         )
-        return Inventory(groups=tuple(groups), default_zones=self.default_zones)
+        return Inventory(
+            groups=tuple(groups),
+            default_zones=self.default_zones,
+            machines_per_policy=self.machines_per_policy,
+            labels_groups_by_name=self.labels_groups_by_name,
+        )
+
+    def shape_of(self, template: Template) -> Shape:
+        family = (template.machine_type or "n2").partition("-")[0]
+        extras = template.config.get("allocatable", {})
+        allocatable = {"cpu": self.cpus} | {key: amount_of(str(n)) for key, n in extras.items()}
+        return Shape(allocatable=allocatable, labels={names.MACHINE_FAMILY_LABEL: family})
 
     def ensure(self, spec: GroupSpec) -> None:
         if before := self.groups.get(spec.name):
@@ -70,7 +101,7 @@ class Cloud:
             return
         if group not in self.groups:
             raise Failed(Reason.PROVIDER_ERROR, f"there is no group {group}")
-        problem = self._refusal(zone)
+        problem = self._refusal(self.groups[group], zone)
         machine = Machine(id=name, zone=zone, state=MachineState.CREATING, token=token)
         self.instances[name] = Instance(group, machine)
         if problem:
@@ -107,9 +138,14 @@ class Cloud:
                 self._plane.delete_node(name)
             self._announce()
 
-    def _refusal(self, zone: str) -> Problem | None:
-        used = sum(1 for instance in self.instances.values() if instance.machine.provider_id)
-        if self.quota is not None and used >= self.quota:
+    def _refusal(self, group: GroupSpec, zone: str) -> Problem | None:
+        held = [self.groups[i.group] for i in self.instances.values() if i.machine.provider_id]
+        name = _reservation_of(group)
+        if name in self.reservations and self.reservations[name] <= sum(
+            _reservation_of(each) == name for each in held
+        ):
+            return Problem(Reason.RESERVATION_EXHAUSTED, f"reservation {name} is used up")
+        if self.quota is not None and len(held) >= self.quota:
             return Problem(Reason.QUOTA_EXCEEDED, f"the quota of {self.quota} machines is used up")
         if zone in self.stockout_zones:
             return Problem(Reason.STOCKOUT, f"zone {zone} has no machines left")
@@ -122,17 +158,19 @@ class Cloud:
         group, machine = self.groups[instance.group], instance.machine
         broken = group.template is not None and group.template.image in self.broken_images
         self.change(name, state=MachineState.RUNNING)
+        shape = self.shape_of(group.template or Template())
+        whereabouts = {names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone}
         self._plane.add_node(
             Node(
                 name=name,
                 uid=name,
                 provider_id=machine.provider_id or "",
                 created=self._agenda.now,
-                labels={**group.labels, names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone},
+                labels={**shape.labels, **group.labels, **whereabouts},
                 taints=group.taints,
                 conditions={} if broken else {"Ready": self._agenda.now // 1},
                 trouble="the container runtime is down" if broken else "",
-                allocatable={"cpu": self.cpus},
+                allocatable=shape.allocatable,
             )
         )
 

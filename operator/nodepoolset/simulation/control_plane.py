@@ -8,7 +8,7 @@ from typing import Any
 
 from nodepoolset.api.status import Reason
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.actions import Evict, MarkNode
+from nodepoolset.rollout.actions import Evict, MarkNode, Tell
 from nodepoolset.rollout.cluster import Cluster, Thing
 from nodepoolset.rollout.workload import Node, Pod, PodKind, PodPhase, selects
 from nodepoolset.simulation.agenda import Agenda
@@ -31,6 +31,7 @@ class ControlPlane:
         self.watchers: list[Watcher] = []
         self.admit_eviction: Callable[[Pod], str | None] = lambda pod: None
         """An admission rule. It returns its words of denial, or None."""
+        self.told: list[Tell] = []
         self._agenda = agenda
         self._serial = count(1)
         self._reacting = False
@@ -66,6 +67,8 @@ class ControlPlane:
             evict=app.evict,
             priority=app.priority,
             placement=app.placement,
+            requests={"cpu": app.cpu, **app.extras},
+            apart_by=tuple(app.apart_by),
         )
         self._put(pod)
         if node:
@@ -92,6 +95,7 @@ class ControlPlane:
             labels={key: value for key, value in labels.items() if value is not None},
             taints=change.taints,
             unschedulable=change.unschedulable,
+            shielded=change.shielded,
             marks=change.marks,
         )
 

@@ -16,8 +16,10 @@ from nodepoolset.rollout.actions import (
     MarkNode,
     Recall,
     Remove,
+    Tell,
 )
 from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.intent import resolve
 from nodepoolset.rollout.provider import Inventory
 from nodepoolset.rollout.state import Note, Snapshot
 from nodepoolset.simulation.agenda import Agenda
@@ -78,6 +80,11 @@ class Driver:
             cluster=cluster,
             cluster_uid="simulated",
             recall=self.recall,
+            shapes={
+                pool.name: self.cloud.shape_of(resolve(resource.spec, pool).template)
+                for pool in resource.spec.node_pools
+                if pool.on_demand
+            },
         )
         plan = planner.plan(snapshot, now)
         if plan.finished and not self.recall.busy:
@@ -128,3 +135,5 @@ class Driver:
                 self.plane.patch(action)
             case Evict():
                 self.plane.evict(action)
+            case Tell():
+                self.plane.told.append(action)

@@ -33,6 +33,10 @@ def place(app: App, cluster: Cluster, owners: Mapping[str, App]) -> Node | str:
             return "node(s) didn't match the pod's selector or tolerations"
         if free[node.name] < app.cpu - 1e-9:
             return "Insufficient cpu"
+        for resource, amount in app.extras.items():
+            used = sum(pod.requests.get(resource, 0) for pod in cluster.pods_on(node.name))
+            if used + amount > node.allocatable.get(resource, 0):
+                return f"Insufficient {resource}"
         if any((key, node.labels.get(key)) in taken for key in app.apart_by):
             return "node(s) didn't match pod anti-affinity rules"
         if app.max_skew is not None and siblings[node.name] + 1 - fewest > app.max_skew:

@@ -1,7 +1,6 @@
 """The operator's side of the fake cloud."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -14,6 +13,8 @@ from nodepoolset.api import names
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.values import LabelKey, LabelValue, PoolName, Quantity, seconds
 from nodepoolset.backends.fake import resources
+from nodepoolset.backends.fake.nodes import shape_of
+from nodepoolset.backends.fake.objects import body_of, groups_of, new_machine
 from nodepoolset.backends.fake.resources import (
     CLOUDS,
     GROUPS,
@@ -28,25 +29,28 @@ from nodepoolset.backends.protocol import (
     Backend,
     Context,
     Failed,
-    Group,
     GroupSpec,
     Input,
     Inventory,
     Machine,
-    MachineState,
-    Problem,
+    PlacementRules,
     RetryAfter,
-    Taint,
+    Shape,
+    Template,
 )
-from nodepoolset.cluster.api import ApiError, Json, tolerating
+from nodepoolset.cluster.api import ApiError, tolerating
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.cluster.wire import taint_to_wire
+from nodepoolset.rollout.provider import COMPACT_FAMILIES
 
 _LABEL_VALUE: TypeAdapter[str] = TypeAdapter(LabelValue)
+_DEFAULT_MACHINE_TYPE = "n2-standard-4"
 
 
 class Config(Input):
     cloud: PoolName = "default"
+    machines_per_policy: int = Field(resources.MACHINES_PER_POLICY, ge=1)
+    compact_families: frozenset[str] = COMPACT_FAMILIES
 
 
 class PoolConfig(Input):
@@ -56,6 +60,7 @@ class PoolConfig(Input):
 class FakeBackend(Backend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
+    optional_fields = frozenset({"autoscaling", "onDemand", "placement", "reservation"})
 
     def __init__(self, context: Context, config: Config) -> None:
         super().__init__(context, config)
@@ -77,6 +82,14 @@ class FakeBackend(Backend[Config]):
         except ValidationError:
             yield "machineType: is not the name of a machine type; use one such as n2-standard-4"
 
+    @classmethod
+    def placement_rules(cls, config: Config) -> PlacementRules:
+        return PlacementRules(
+            families=config.compact_families,
+            machines_per_policy=config.machines_per_policy,
+            default_machine_type=_DEFAULT_MACHINE_TYPE,
+        )
+
     @property
     def _cloud(self) -> CloudSpec:
         cloud = self._clouds.items.get(self.config.cloud)
@@ -96,24 +109,19 @@ class FakeBackend(Backend[Config]):
                 self.context.wake()
 
     def _read(self) -> Inventory | None:
-        machines = defaultdict[str, list[Machine]](list)
-        for _, machine in sorted(self._machines.items.items()):
-            machines[machine.spec.group].append(_machine_of(machine))
-        complete = machines.keys() <= self._groups.items.keys()
+        machines = self._machines.items.values()
+        complete = all(machine.spec.group in self._groups.items for machine in machines)
         if not complete or not all(watch.current for watch in self._watches):
             return None
-        groups = (
-            Group(
-                name=name,
-                pool=group.metadata.labels[names.POOL_LABEL],
-                revision=group.metadata.labels[names.REVISION_LABEL],
-                labels=group.spec.labels,
-                taints=frozenset(Taint(t.key, t.value, t.effect) for t in group.spec.taints),
-                machines=tuple(machines[name]),
-            )
-            for name, group in self._groups.items.items()
+        return Inventory(
+            groups=tuple(groups_of(self._groups.items, machines)),
+            default_zones=("zone-a",),
+            machines_per_policy=self.config.machines_per_policy,
         )
-        return Inventory(groups=tuple(groups), default_zones=("zone-a",))
+
+    async def shape_of(self, template: Template, zones: Sequence[str]) -> Shape:
+        extras = PoolConfig.model_validate(template.config).allocatable
+        return shape_of(template.machine_type or _DEFAULT_MACHINE_TYPE, extras)
 
     async def observe(self) -> Inventory:
         if outage := next((watch.outage for watch in self._watches if watch.outage), None):
@@ -128,22 +136,27 @@ class FakeBackend(Backend[Config]):
         marks = {
             "labels": dict(group.labels),
             "taints": [taint_to_wire(taint) for taint in sorted(group.taints)],
+            "zones": list(group.zones),
+            "bounds": list(group.bounds or ()),
         }
         with self._call():
             if template := group.template:
                 spec = FakeGroupSpec(
                     cloud=self.config.cloud,
                     version=template.version or "1.34.0",
-                    machine_type=template.machine_type or "n2-standard-4",
+                    machine_type=template.machine_type or _DEFAULT_MACHINE_TYPE,
                     image=template.image or "fake-os",
                     boot_disk_size_gb=template.boot_disk_size_gb or 100,
+                    compact=template.compact,
+                    policy_name=template.policy_name,
+                    reservation=template.reservation.name if template.reservation else None,
                     allocatable=PoolConfig.model_validate(template.config).allocatable,
                 )
                 labels = {names.POOL_LABEL: group.pool, names.REVISION_LABEL: group.revision}
                 metadata = {"name": group.name, "labels": self._owner | labels}
                 with tolerating(HTTPStatus.CONFLICT):
                     await self._api.create(
-                        GROUPS, _body("FakeGroup", metadata, spec.to_wire() | marks)
+                        GROUPS, body_of("FakeGroup", metadata, spec.to_wire() | marks)
                     )
                     return
             changes = [{"op": "add", "path": f"/spec/{k}", "value": v} for k, v in marks.items()]
@@ -155,17 +168,10 @@ class FakeBackend(Backend[Config]):
             found = await self._api.find(f"{GROUPS}/{group}")
             if found is None:
                 raise Failed("ProviderError", f"the fake cloud has no group {group}")
-            owner = {"apiVersion": names.API_VERSION, "kind": "FakeGroup", "name": group}
-            metadata = {
-                "labels": found["metadata"]["labels"] | {resources.GROUP_LABEL: group},
-                "ownerReferences": [owner | {"uid": found["metadata"]["uid"]}],
-                "finalizers": [resources.FINALIZER],
-            }
             for token in tokens:
-                spec = {"cloud": self.config.cloud, "group": group, "zone": zone, "token": token}
-                body = _body("FakeMachine", metadata | {"name": f"{group}-{token}"}, spec)
                 with tolerating(HTTPStatus.CONFLICT):
-                    await self._api.create(MACHINES, body)
+                    machine = new_machine(FakeGroup.model_validate(found), zone, token)
+                    await self._api.create(MACHINES, machine)
 
     async def remove(self, group: str, machine: Machine) -> None:
         at = f"{MACHINES}/{machine.id}"
@@ -195,19 +201,3 @@ class FakeBackend(Backend[Config]):
             raise RetryAfter(error.message) from error
         if cloud.lose_reply_every and number % cloud.lose_reply_every == 0:
             raise RetryAfter("the fake cloud's reply was lost")
-
-
-def _body(kind: str, metadata: Json, spec: Json) -> Json:
-    return {"apiVersion": names.API_VERSION, "kind": kind, "metadata": metadata, "spec": spec}
-
-
-def _machine_of(machine: FakeMachine) -> Machine:
-    status = machine.status
-    return Machine(
-        id=machine.metadata.name,
-        zone=machine.spec.zone,
-        state=MachineState.DELETING if machine.metadata.deletion_timestamp else status.state,
-        provider_id=status.provider_id,
-        token=machine.spec.token,
-        problem=Problem(status.reason, status.message or "") if status.reason else None,
-    )

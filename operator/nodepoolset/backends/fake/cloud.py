@@ -1,30 +1,36 @@
 """The fake cloud's process: it admits machines, boots them into Nodes and shuts them down."""
 
 import asyncio
+import secrets
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
 import structlog
 
-from nodepoolset.api.status import Reason
 from nodepoolset.api.values import seconds
 from nodepoolset.backends.fake import resources
+from nodepoolset.backends.fake.admission import refusal
+from nodepoolset.backends.fake.autoscaler import Add, Autoscaler
 from nodepoolset.backends.fake.kubelet import Kubelets
-from nodepoolset.backends.fake.nodes import new_node, node_conditions
+from nodepoolset.backends.fake.nodes import new_node, node_conditions, shape_of
+from nodepoolset.backends.fake.objects import groups_of, new_machine
 from nodepoolset.backends.fake.resources import CloudSpec, FakeCloud, FakeGroup, FakeMachine
 from nodepoolset.backends.fake.workers import Stopwatch, Workers
 from nodepoolset.cluster import wire
-from nodepoolset.cluster.api import CORE, Api, Json, path, tolerating
+from nodepoolset.cluster.api import CORE, Api, ApiError, Json, path, tolerating
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
-from nodepoolset.rollout.provider import MachineState
+from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.provider import Group, Machine, MachineState
 from nodepoolset.rollout.workload import Node
 
 log = structlog.get_logger()
 
 _LEASE_EVERY = 10.0
+_AUTOSCALE_EVERY = 0.5
 _LEASES = path("apis/coordination.k8s.io/v1", "leases", namespace="kube-node-lease")
 
 
@@ -42,6 +48,7 @@ class Cloud:
         self._workers = Workers(self._tasks, self._tend)
         self._heartbeats = Workers(self._tasks, self._renew_lease)
         self._stopwatch = Stopwatch()
+        self._autoscaler = Autoscaler()
         self._admitted: set[str] = set()
         """UIDs. The watch shows an admission too late to count quota by."""
 
@@ -55,6 +62,7 @@ class Cloud:
             async with asyncio.TaskGroup() as tasks:
                 for watch in (*self._watches, self._kubelets.pods):
                     tasks.create_task(watch.run())
+                tasks.create_task(self._autoscale())
                 while True:
                     await asyncio.sleep(_LEASE_EVERY)
                     for name in self._machines.items:
@@ -83,8 +91,8 @@ class Cloud:
         elif not before:
             self._poke_all()
 
-    def _settings(self, machine: FakeMachine) -> CloudSpec:
-        cloud = self._clouds.items.get(machine.spec.cloud)
+    def _settings(self, name: str) -> CloudSpec:
+        cloud = self._clouds.items.get(name)
         return cloud.spec if cloud else CloudSpec()
 
     def _node_of(self, name: str) -> Node | None:
@@ -96,21 +104,27 @@ class Cloud:
         """None where no working kubelet of ours is."""
         machine, node = self._machines.items.get(name), self._node_of(name)
         working = machine and not machine.metadata.deletion_timestamp and node and node.ready
-        return self._settings(machine) if machine and working else None
+        return self._settings(machine.spec.cloud) if machine and working else None
 
     async def _tend(self, name: str) -> float | None:
         machine = self._machines.items.get(name)
         if machine is None or not all(watch.current for watch in self._watches):
             return None
-        settings, status, uid = self._settings(machine), machine.status, machine.metadata.uid
+        settings, status, uid = (
+            self._settings(machine.spec.cloud),
+            machine.status,
+            machine.metadata.uid,
+        )
         if machine.metadata.deletion_timestamp:
             if left := self._stopwatch.left(uid, "deleting", seconds(settings.delete_time)):
                 return left
             await self._shut_down(machine)
+        elif (group := self._groups.items.get(machine.spec.group)) is None:
+            return None
         elif status.provider_id is None:
             if status.reason is None:
-                await self._admit(machine, settings)
-        elif group := self._groups.items.get(machine.spec.group):
+                await self._admit(machine, group, settings)
+        else:
             booting = status.state is MachineState.CREATING
             if booting and (left := self._stopwatch.left(uid, "boot", seconds(settings.boot_time))):
                 return left
@@ -131,27 +145,46 @@ class Cloud:
             at = path(CORE, "nodes", name, "status")
             await self._api.merge(at, {"status": {"conditions": conditions}})
 
-    async def _admit(self, machine: FakeMachine, settings: CloudSpec) -> None:
-        spec, quota = machine.spec, settings.machine_quota
-        used = sum(
-            other.spec.cloud == spec.cloud
-            and bool(other.status.provider_id or other.metadata.uid in self._admitted)
-            for other in (self._machines.items.values() if quota is not None else ())
-            if other is not machine
-        )
-        status: Json
-        if quota is not None and used >= quota and machine.metadata.uid not in self._admitted:
-            message = f"the quota of {quota} machines is used up"
-            status = {"reason": Reason.QUOTA_EXCEEDED, "message": message}
-        elif spec.zone in settings.stockout_zones:
-            status = {
-                "reason": Reason.STOCKOUT,
-                "message": f"zone {spec.zone} has no machines left",
-            }
+    async def _admit(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
+        uid, groups = machine.metadata.uid, self._groups.items
+        limited = settings.machine_quota is not None or group.policy or group.spec.reservation
+        held = [
+            groups[other.spec.group]
+            for other in (self._machines.items.values() if limited else ())
+            if other.spec.cloud == machine.spec.cloud and other.spec.group in groups
+            if other.status.provider_id or other.metadata.uid in self._admitted
+        ]
+        status: Json = {"providerID": resources.PROVIDER + machine.metadata.name}
+        if uid not in self._admitted and (
+            problem := refusal(settings, group, machine.spec.zone, held)
+        ):
+            status = {"reason": problem.reason, "message": problem.message}
         else:
-            self._admitted.add(machine.metadata.uid)
-            status = {"providerID": resources.PROVIDER + machine.metadata.name}
+            self._admitted.add(uid)
         await self._report(machine, {"state": MachineState.CREATING, **status})
+
+    async def _autoscale(self) -> None:
+        while True:
+            await asyncio.sleep(_AUTOSCALE_EVERY)
+            bounded = {name: g for name, g in self._groups.items.items() if g.spec.bounds}
+            if not bounded or not all(watch.current for watch in self._watches):
+                continue
+            pods = [guest.pod for guest in self._kubelets.pods.items.values()]
+            cluster = Cluster([*self._nodes.items.values(), *pods])
+            for group in groups_of(bounded, self._machines.items.values()):
+                with suppress(ApiError):
+                    await self._resize(bounded[group.name], group, cluster)
+
+    async def _resize(self, source: FakeGroup, group: Group, cluster: Cluster) -> None:
+        settings = self._settings(source.spec.cloud)
+        shape = shape_of(source.spec.machine_type, source.spec.allocatable)
+        up, down = seconds(settings.scale_up_delay), seconds(settings.scale_down_delay)
+        match self._autoscaler.decide(group, shape, cluster, time.time(), up=up, down=down):
+            case Add(zone):
+                machine = new_machine(source, zone, f"auto{secrets.token_hex(3)}")
+                await self._api.create(resources.MACHINES, machine)
+            case Machine(id=name):
+                await self._api.delete(f"{resources.MACHINES}/{name}")
 
     async def _report(self, machine: FakeMachine, status: Json) -> None:
         meta = machine.metadata

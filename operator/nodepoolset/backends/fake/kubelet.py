@@ -39,7 +39,7 @@ class Kubelets:
     def __init__(
         self, api: Api, tasks: Tasks, settings_on: Callable[[str], CloudSpec | None]
     ) -> None:
-        self.pods = Watch(api, path(CORE, "pods"), _Guest.of, fieldSelector="spec.nodeName!=")
+        self.pods = Watch(api, path(CORE, "pods"), _Guest.of)
         self.pods.listeners.append(self._changed)
         self._api = api
         self._settings_on = settings_on
@@ -64,7 +64,7 @@ class Kubelets:
     def _changed(self, before: _Guest | None, after: _Guest | None) -> None:
         if before:
             self._by_node.get(before.pod.node, set()).discard(before.pod.key)
-        if after:
+        if after and after.pod.node:
             self._by_node[after.pod.node].add(after.pod.key)
             self._workers.poke(after.pod.key)
         elif before:

@@ -2,11 +2,13 @@
 
 import re
 import time
+from collections.abc import Mapping
 
 from nodepoolset.api import names
-from nodepoolset.api.values import rfc3339
+from nodepoolset.api.values import amount_of, rfc3339
 from nodepoolset.backends.fake.resources import FakeGroupSpec, FakeMachine
 from nodepoolset.cluster.api import Json
+from nodepoolset.rollout.provider import Shape
 
 _GIB_PER_CPU = {"highmem": 8, "highcpu": 1}
 
@@ -14,13 +16,8 @@ _GIB_PER_CPU = {"highmem": 8, "highcpu": 1}
 def new_node(machine: FakeMachine, group: FakeGroupSpec, *, healthy: bool) -> Json:
     name = machine.metadata.name
     resources = size_of(group.machine_type) | group.allocatable
-    labels = {
-        "kubernetes.io/os": "linux",
-        "kubernetes.io/arch": "amd64",
-        names.HOSTNAME_LABEL: name,
-        names.ZONE_LABEL: machine.spec.zone,
-        names.INSTANCE_TYPE_LABEL: group.machine_type,
-    }
+    labels = {**shape_of(group.machine_type, {}).labels, names.HOSTNAME_LABEL: name}
+    labels[names.ZONE_LABEL] = machine.spec.zone
     return {
         "apiVersion": "v1",
         "kind": "Node",
@@ -39,6 +36,19 @@ def new_node(machine: FakeMachine, group: FakeGroupSpec, *, healthy: bool) -> Js
             },
         },
     }
+
+
+def shape_of(machine_type: str, extras: Mapping[str, str]) -> Shape:
+    resources = {**size_of(machine_type), **extras}
+    return Shape(
+        allocatable={name: amount_of(quantity) for name, quantity in resources.items()},
+        labels={
+            "kubernetes.io/os": "linux",
+            "kubernetes.io/arch": "amd64",
+            names.INSTANCE_TYPE_LABEL: machine_type,
+            names.MACHINE_FAMILY_LABEL: machine_type.partition("-")[0].rstrip("._"),
+        },
+    )
 
 
 def size_of(machine_type: str) -> dict[str, str]:

@@ -27,6 +27,20 @@ MACHINES = path(OURS, "fakemachines")
 Count = Annotated[int, Field(ge=0)]
 
 
+MACHINES_PER_POLICY = 150
+
+
+class FakeReservation(Input):
+    """Places that are kept for the pools that name them, even in a stockout."""
+
+    name: str
+    """As in a pool's reservation.name."""
+    count: Count
+    """How many machines it holds."""
+    placement_policy: str | None = None
+    """The placement policy that its machines must name."""
+
+
 class CloudSpec(Input):
     """Every field is optional, and edits take effect at once."""
 
@@ -44,6 +58,14 @@ class CloudSpec(Input):
     """Zones in which a new machine is accepted, and then shows a problem."""
     broken_images: list[str] = Field(default_factory=list)
     """Images whose nodes register and are not Ready."""
+    machines_per_policy: Count = MACHINES_PER_POLICY
+    """The most machines in one placement policy. Any name is a policy."""
+    reservations: list[FakeReservation] = Field(default_factory=list)
+    """A reservation that is not listed has no limit."""
+    scale_up_delay: Duration = "1s"
+    """How long a pod is unschedulable before the autoscaler adds a machine."""
+    scale_down_delay: Duration = "10m"
+    """How long a node is empty before the autoscaler removes it."""
     read_lag: Duration = "0s"
     """How long a change takes to show in what the operator reads."""
     busy_every: Count = 0
@@ -75,6 +97,12 @@ class FakeGroupSpec(Model):
     image: str
     boot_disk_size_gb: int = Field(alias="bootDiskSizeGB")
     allocatable: dict[str, Quantity] = Field(default_factory=dict)
+    compact: bool = False
+    policy_name: str | None = None
+    reservation: str | None = None
+    zones: list[str] = Field(default_factory=list)
+    bounds: list[int] = Field(default_factory=list)
+    """The autoscaler's least and most machines. Empty turns it off."""
     labels: dict[str, str] = Field(default_factory=dict)
     taints: list[GroupTaint] = Field(default_factory=list)
 
@@ -84,6 +112,10 @@ class FakeGroup(Model):
 
     metadata: Metadata
     spec: FakeGroupSpec
+
+    @property
+    def policy(self) -> str | None:
+        return self.spec.policy_name or self.metadata.name if self.spec.compact else None
 
 
 class MachineSpec(Model):

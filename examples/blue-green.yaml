@@ -1,0 +1,13 @@
+# Every new node comes up first. The old ones stay for the soak, so that a revert is instant.
+apiVersion: nodepoolset.dev/v1alpha1
+kind: NodePoolSet
+metadata: {name: shop}
+spec:
+  backend: {name: fake}
+  version: "1.34.3"
+  nodePools:
+  - name: checkout
+    replicas: 3
+    updateStrategy:
+      type: BlueGreen
+      blueGreen: {soak: 2m}

@@ -1,0 +1,17 @@
+# Two pools share a placement policy and a reservation. They roll one at a time, old node first.
+apiVersion: nodepoolset.dev/v1alpha1
+kind: NodePoolSet
+metadata: {name: training}
+spec:
+  backend: {name: fake}
+  nodePools:
+  - name: trainers
+    replicas: 3
+    machineType: a2-highgpu-8
+    placement: {type: Compact, policyName: training}
+    reservation: {affinity: Specific, name: gpus}
+  - name: evaluators
+    replicas: 1
+    machineType: a2-highgpu-8
+    placement: {type: Compact, policyName: training}
+    reservation: {affinity: Specific, name: gpus}

@@ -1,0 +1,55 @@
+"""A small cluster autoscaler for a rollout to compete with. It only decides; its owner acts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nodepoolset.api import names
+from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.packing import Bin
+from nodepoolset.rollout.provider import Group, Machine, MachineState, Shape
+
+
+class Add(NamedTuple):
+    zone: str
+
+
+class Autoscaler:
+    def __init__(self) -> None:
+        self._empty_since: dict[str, dict[str, float]] = {}
+
+    def decide(
+        self, group: Group, shape: Shape, cluster: Cluster, now: float, *, up: float, down: float
+    ) -> Add | Machine | None:
+        """One machine to add or to remove. `up` and `down` are how long it waits first."""
+        before = self._empty_since.pop(group.name, {})
+        if group.bounds is None:
+            return None
+        alive = [m for m in group.machines if m.state is not MachineState.DELETING]
+        empty = {m.id: before.get(m.id, now) for m in alive if _is_unneeded(m, cluster)}
+        self._empty_since[group.name] = empty
+
+        coming = any(machine.state is MachineState.CREATING for machine in alive)
+        if len(alive) < group.bounds.most and not coming:
+            sizes = Counter(machine.zone for machine in alive)
+            if zones := list(_zones_in_demand(group, shape, cluster, now - up)):
+                return Add(min(zones, key=lambda zone: sizes[zone]))
+        if len(alive) > group.bounds.least:
+            return next((m for m in alive if m.id in empty and now >= empty[m.id] + down), None)
+        return None
+
+
+def _is_unneeded(machine: Machine, cluster: Cluster) -> bool:
+    node = cluster.node_of(machine.provider_id)
+    return bool(node and node.ready and not node.shielded and not cluster.pods_to_drain(node.name))
+
+
+def _zones_in_demand(group: Group, shape: Shape, cluster: Cluster, since: float) -> Iterator[str]:
+    waiting = [pod for pod in cluster.pods.values() if pod.unschedulable and pod.changed <= since]
+    for zone in group.zones:
+        labels = {**shape.labels, **group.labels, names.ZONE_LABEL: zone}
+        if any(
+            pod.placement.allows("", labels, group.taints) and Bin.of(shape.allocatable).fits(pod)
+            for pod in waiting
+        ):
+            yield zone

@@ -1,0 +1,84 @@
+"""Pools whose size the provider's autoscaler decides.
+
+A count cannot tell surge from the autoscaler's growth. So the ledger keeps how many machines the
+last pass left in each zone. Whatever differs in the next was the autoscaler's doing.
+"""
+
+from collections import Counter
+
+from nodepoolset.api.status import Step
+from nodepoolset.rollout.provider import Bounds, Group, MachineState
+from nodepoolset.rollout.state import Member, Pool, by_zone
+
+
+def head_count(pool: Pool) -> Counter[str]:
+    """The machines that the pool has or has asked for, and has not given up for good."""
+    # One of ours that vanishes on its way in or out says nothing of the autoscaler's wishes.
+    lost = (t for t in pool.loose if t.step is not Step.REMOVING and not t.by_autoscaler)
+    return by_zone(m for m in pool.members if _counts(m)) + by_zone(lost)
+
+
+def _counts(member: Member) -> bool:
+    ours = member.ticket is not None and not member.ticket.by_autoscaler
+    ended = member.machine.state is MachineState.DELETING or member.refusal is not None
+    return member.step is not Step.REMOVING and (ours or not ended)
+
+
+def live_sizes(pool: Pool, sizes: dict[str, int], counted: dict[str, int]) -> dict[str, int]:
+    now = head_count(pool)
+    return {
+        zone: max(sizes.get(zone, 0) + now[zone] - counted.get(zone, 0), 0)
+        for zone in sorted(sizes.keys() | now.keys())
+    }
+
+
+def elastic_group(pool: Pool) -> Group | None:
+    """The one group that the autoscaler may resize. A revision earns that with a ready node."""
+    proven = any(member.sound and member.group is pool.current for member in pool.members)
+    if pool.current and (proven or not pool.has_outdated):
+        return pool.current
+    return pool.serving
+
+
+def bounds_for(pool: Pool, group: Group) -> Bounds | None:
+    wanted = pool.intent.bounds if pool.intent else None
+    if wanted is None or group is not elastic_group(pool):
+        return None
+    if any(other.bounds for other in pool.groups if other is not group):
+        return None  # the two could each use the pool's whole headroom
+    asked = sum(ticket.group == group.name for ticket in pool.requested)
+    members = [member for member in pool.members if member.group is group]
+    staying = sum(member.staying for member in members)
+    elsewhere = max(pool.replicas - staying - asked, 0)
+    return Bounds(
+        least=max(min(wanted.least - elsewhere, staying), 0),
+        most=max(wanted.most - elsewhere, _size(group) + asked, 1),
+    )
+
+
+def may_grow(pool: Pool, name: str) -> bool:
+    """Bounds make room first: some providers clamp a group to them."""
+    asked = sum(ticket.group == name for ticket in pool.requested)
+    group = next((group for group in pool.groups if group.name == name), None)
+    return not (group and group.bounds and pool.intent) or _size(group) + asked <= group.bounds.most
+
+
+def may_shrink(pool: Pool, group: Group) -> bool:
+    staying = sum(member.staying and member.group is group for member in pool.members)
+    return group.bounds is None or pool.orphaned or staying >= group.bounds.least
+
+
+def _size(group: Group) -> int:
+    return sum(machine.state is not MachineState.DELETING for machine in group.machines)
+
+
+def needs_shield(pool: Pool) -> set[Member]:
+    """The newest nodes, which stand empty until old ones are drained onto them."""
+    if not (pool.intent and pool.intent.bounds and pool.rolling and pool.has_outdated):
+        return set()
+    new = [m for m in pool.members if m.node and m.staying and not m.outdated]
+    new.sort(key=lambda member: (member.node.created if member.node else 0, member.name))
+    coming = sum(m.node is None and m.staying and not m.outdated for m in pool.members)
+    spare = pool.footprint - pool.replicas - len(pool.requested) - coming
+    needed = max(spare, sum(not member.staying for member in pool.members))
+    return set(new[-needed:]) if needed else set()

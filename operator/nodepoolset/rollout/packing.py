@@ -1,0 +1,61 @@
+"""How many nodes a placement group's pending Pods need, by first fit, largest first."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from nodepoolset.api import names
+from nodepoolset.rollout.workload import Pod, PodPhase
+
+_ROUNDING = 1e-9
+
+
+@dataclass(slots=True)
+class Bin:
+    free: dict[str, float]
+    has_loner: bool = False
+    used: bool = False
+
+    @classmethod
+    def of(cls, allocatable: Mapping[str, float], pods: Iterable[Pod] = ()) -> "Bin":
+        result = cls(dict(allocatable))
+        for pod in pods:
+            if pod.phase is not PodPhase.FINISHED:
+                result.put(pod)
+        result.used = False
+        return result
+
+    def fits(self, pod: Pod) -> bool:
+        if self.has_loner and _is_loner(pod):
+            return False
+        return all(self.free.get(k, 0) + _ROUNDING >= v for k, v in _needs(pod, self.free).items())
+
+    def put(self, pod: Pod) -> None:
+        self.has_loner |= _is_loner(pod)
+        self.used = True
+        for resource, amount in _needs(pod, self.free).items():
+            self.free[resource] = self.free.get(resource, 0) - amount
+
+
+def _needs(pod: Pod, offered: Mapping[str, float]) -> Mapping[str, float]:
+    """Only what decides the kind of machine counts where a shape is silent, as on disk space."""
+    needs = Counter({"pods": 1, **pod.requests})
+    return {k: v for k, v in needs.items() if k in offered or "/" in k}
+
+
+def _is_loner(pod: Pod) -> bool:
+    return pod.must_leave and names.HOSTNAME_LABEL in pod.apart_by
+
+
+def pack(pods: Iterable[Pod], bins: list[Bin], empty: Bin, most: int) -> list[Pod]:
+    """Adds copies of `empty` to `bins`, up to `most`. Returns the Pods that are left over."""
+    left = []
+    for pod in sorted(pods, key=lambda pod: (-pod.requests.get("cpu", 0), pod.created, pod.key)):
+        home = next((each for each in bins if each.fits(pod)), None)
+        if home is None and len(bins) < most and empty.fits(pod):
+            bins.append(home := Bin(dict(empty.free)))
+        if home:
+            home.put(pod)
+        else:
+            left.append(pod)
+    return left

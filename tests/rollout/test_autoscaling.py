@@ -1,0 +1,112 @@
+"""Rollouts beside the provider's autoscaler."""
+
+import pytest
+
+from tests.support.manifests import pool, pool_set
+
+ZONES = ["zone-a", "zone-b"]
+
+
+@pytest.fixture
+def app(world):
+    """It fills one node per replica."""
+    bounds = {"minReplicas": 1, "maxReplicas": 6}
+    world.create(pool_set(pool("a", 3, zones=ZONES, autoscaling=bounds)))
+    deployed = world.deploy("web", 3, cpu=3, budget={"max_unavailable": 1})
+    world.start_autoscaler(down=60)
+    return deployed
+
+
+def test_at_rest_the_size_is_the_autoscaler_s_and_the_pool_stays_ready(world, app):
+    for replicas in (5, 2, 9):
+        world.scale(app, replicas)
+        world.run(minutes=10)
+        assert world.pool("a").replicas == len(world.nodes()) == min(replicas, 6)
+    world.update(replicas=1)
+    world.finish()
+    assert (world.referee.grown, world.referee.removed, world.seen) == ([], [], {"Ready"})
+
+
+@pytest.mark.parametrize("replicas", [1, 5, 9])
+@pytest.mark.parametrize("after", [1, 70, 130])
+def test_a_resize_in_mid_rollout_is_kept(world, app, replicas, after):
+    world.relax("web")
+    world.update(image="v2")
+    world.run(seconds=after)
+    world.scale(app, replicas)
+    world.finish()
+    world.run(minutes=10)
+    assert len(world.nodes()) == world.healthy(app) == min(replicas, 6)
+    assert world.referee.peak_machines <= 7
+    assert len(world.referee.grown) <= max(replicas, 3)
+
+
+def test_the_live_size_and_zone_balance_are_rolled(world, app):
+    world.scale(app, 6)
+    world.run(minutes=10)
+    for node in [node for node in world.nodes() if "zone-a" in node.labels.values()][:2]:
+        for pod in world.plane.cluster.pods_to_drain(node.name):
+            world.plane.delete_pod(pod.uid)
+    app.replicas = 4
+    world.run(minutes=5)
+    assert world.zones("a") == {"zone-a": 1, "zone-b": 3}
+    world.update(image="v2")
+    world.finish()
+    assert (world.zones("a"), len(world.referee.grown)) == ({"zone-a": 1, "zone-b": 3}, 4)
+
+
+def test_a_surge_node_is_shielded_while_it_is_needed(world, app):
+    world.protect("all", (), max_unavailable=0)
+    world.update(image="v2")
+    world.run(minutes=30)
+    newest = max(world.nodes(), key=lambda node: node.created)
+    assert [node for node in world.nodes() if node.shielded] == [newest]
+    assert len(world.referee.grown) == 1
+    world.relax("all")
+    world.finish()
+    assert not any(node.shielded for node in world.nodes())
+
+
+def test_a_shield_that_is_not_ours_stays(world, app):
+    old = world.node_names()
+    world.update(image="v2", updateStrategy={"minReadyTime": "1m"})
+    world.run_until(lambda: world.node_names() - old)
+    [new] = world.node_names() - old
+    world.plane.change_node(new, shielded=True)
+    world.finish()
+    assert [node.name for node in world.nodes() if node.shielded] == [new]
+
+
+def test_a_broken_image_never_disables_scale_up(world, app):
+    world.cloud.broken_images.add("broken")
+    world.update(image="broken")
+    world.run(minutes=5)
+    world.scale(app, 5)
+    world.run(minutes=20)
+    assert (world.healthy(app), world.images("a")) == (5, {"v1": 5, "broken": 1})
+    assert world.phases() == {"a": "Stuck"}
+
+
+def test_bounds_always_bracket_a_group(world, app):
+    def check():
+        for group in world.cloud.observe().groups:
+            size = sum(machine.state != "Deleting" for machine in group.machines)
+            assert group.bounds is None or group.bounds.least <= size <= group.bounds.most
+
+    world.update(autoscaling={"minReplicas": 3, "maxReplicas": 3})
+    world.finish()
+    world.cloud.watchers.append(check)
+    for image, rolling in (("v2", {}), ("v3", {"maxSurge": 0, "maxUnavailable": 1})):
+        world.update(image=image, updateStrategy={"rollingUpdate": rolling})
+        world.finish()
+    assert len(world.referee.removed) == 6
+
+
+def test_new_bounds_resize_the_pool_and_dropping_them_fixes_it(world, app):
+    world.relax("web")
+    world.update(autoscaling={"minReplicas": 0, "maxReplicas": 2})
+    world.finish()
+    assert len(world.nodes()) == 2
+    world.update(autoscaling=None, replicas=4)
+    world.finish()
+    assert [group.bounds for group in world.cloud.groups.values()] == [None]

@@ -1,0 +1,90 @@
+"""Blue-green: the whole surge or none, the soak, and the instant revert."""
+
+import pytest
+
+from nodepoolset.controller.validation import validated
+from nodepoolset.errors import UserError
+from tests.support.manifests import pool, pool_set
+
+
+def blue_green(name, replicas=3):
+    return pool(name, replicas, strategy={"type": "BlueGreen", "blueGreen": {"soak": "1h"}})
+
+
+@pytest.fixture
+def soaking(world):
+    """Returns the old nodes."""
+    world.create(pool_set(blue_green("a")))
+    world.deploy("web", 6, budget={"max_unavailable": 1})
+    old = world.node_names()
+    world.update(image="v2")
+    world.run_until(world.cordoned)
+    assert len(world.nodes()) == 6
+    world.run_until(lambda: world.events("SoakStarted"))
+    return old
+
+
+def test_old_nodes_stay_cordoned_and_empty_for_the_soak(world, soaking):
+    world.run(minutes=30)
+    world.restart_operator()
+    world.run(minutes=29)
+    assert (world.cordoned(), world.referee.removed) == (soaking, [])
+    assert world.pool("a").waiting_for.startswith("the soak to end at 2027-01-15T09:")
+    assert world.finish() < 120
+    assert (len(world.referee.evictions), "Stuck" in world.seen) == (6, False)
+
+
+def test_a_revert_in_the_soak_is_instant_and_makes_no_machine(world, soaking):
+    world.update(image="v1")
+    world.run(seconds=1)
+    assert world.cordoned().isdisjoint(soaking)
+    assert world.finish() < 120
+    assert (world.node_names(), len(world.referee.grown)) == (soaking, 3)
+
+
+def test_a_new_node_that_fails_in_the_soak_brings_the_old_ones_back(world, soaking):
+    world.set_ready(min(world.node_names() - soaking), False)
+    world.run(minutes=90)
+    assert (world.cordoned(), world.referee.removed) == (set(), [])
+    assert world.phases() == {"a": "Stuck"}
+
+
+def test_a_third_revision_in_the_soak_takes_the_drained_nodes_place(world, soaking):
+    world.update(image="v3")
+    world.run(minutes=10)
+    assert (world.images("a"), world.referee.peak_machines) == ({"v2": 3, "v3": 3}, 6)
+    world.finish()
+
+
+def test_it_takes_its_whole_surge_or_none(world):
+    world.create(pool_set(blue_green("a"), blue_green("b"), pool("c"), total_surge=4))
+    world.update(image="v2")
+    world.run(minutes=2)
+    assert (world.images("a")["v2"], world.images("b")["v2"], world.images("c")["v2"]) == (3, 0, 2)
+    assert "surge budget" in world.pool("b").waiting_for
+    world.finish(minutes=180)
+    assert "Stuck" not in world.seen
+
+
+def test_pools_with_quota_for_one_take_turns(world):
+    world.create(pool_set(blue_green("a"), blue_green("b")))
+    world.cloud.quota = 10
+    world.update(image="v2")
+    world.finish(minutes=180)
+    assert "Stuck" not in world.seen
+
+
+def test_with_quota_for_part_it_is_stuck_and_keeps_none(world):
+    world.create(pool_set(blue_green("a"), pool("b")))
+    world.deploy("web", 5)
+    world.cloud.quota = 7
+    world.update(image="v2")
+    world.run(minutes=40)
+    assert world.phases() == {"a": "Stuck", "b": "Ready"}
+    assert "all of its new machines at once" in world.blocker("a", "QuotaExceeded").message
+    assert len(world.nodes("a")) == 3
+
+
+def test_a_budget_too_small_for_it_is_invalid():
+    with pytest.raises(UserError, match=r"needs up to 3 extra machines.*maxTotalSurge is 2"):
+        validated(pool_set(blue_green("a"), total_surge=2))
