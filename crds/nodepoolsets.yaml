@@ -85,7 +85,7 @@ spec:
                   description: A standard condition.
                   properties:
                     type:
-                      description: Ready, Reconciling or Stalled.
+                      description: Ready, Reconciling, Stalled or ProviderMayDisrupt.
                       type: string
                     status:
                       description: Whether it holds.
@@ -228,6 +228,14 @@ spec:
                           type: object
                           description: With autoscaling, the machines in each zone after the last pass,
                             surge included.
+                        grown:
+                          type: integer
+                          description: How many of them the autoscaler has added during this update.
+                        adopted:
+                          items:
+                            type: string
+                          type: array
+                          description: The adopt entries that have been used.
                         soakSince:
                           format: date-time
                           type: string
@@ -366,7 +374,7 @@ spec:
                 description: Who makes the machines.
                 properties:
                   name:
-                    description: The name of an installed backend, such as fake. Cannot be changed.
+                    description: fake, gke, cluster-api, hypershift or a plugin's. Cannot be changed.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -374,6 +382,24 @@ spec:
                       rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
                     - message: cannot be changed; make a new NodePoolSet instead
                       rule: self == oldSelf
+                  credentialsSecretRef:
+                    description: The provider's credentials, for a backend that takes any. By default
+                      it uses the operator's own, where the namespace is trusted.
+                    properties:
+                      name:
+                        description: A Secret in the set's own namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      key:
+                        default: key.json
+                        description: The key that holds them.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   config:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -747,6 +773,27 @@ spec:
                       x-kubernetes-list-type: set
                       description: Pools earlier in the list that must be Ready or Skipped before this
                         one starts.
+                    adopt:
+                      items:
+                        description: A pool that the provider already has.
+                        properties:
+                          name:
+                            description: The provider's name for it.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          replace:
+                            default: false
+                            description: Whether to take it over although it differs from the spec, and
+                              replace what differs.
+                            type: boolean
+                        required:
+                        - name
+                        type: object
+                      maxItems: 16
+                      type: array
+                      description: Provider pools to take over. One that matches the template keeps its
+                        nodes. An entry that has been used has no further effect.
                     updateStrategy:
                       description: How this pool's nodes are replaced. Fields left out come from spec.nodePoolUpdatePolicy.updateStrategy.
                       properties:

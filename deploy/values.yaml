@@ -10,15 +10,34 @@ image:
 # HighlyAvailable: two replicas on different nodes, with a PDB. Or SingleReplica.
 controllerAvailabilityPolicy: HighlyAvailable
 
-# The namespaces whose NodePoolSets are served. Empty is all.
+# The namespaces whose NodePoolSets are served. Empty is all. Releases must not overlap.
 watchNamespaces: []
 # The namespaces whose sets may use the operator's own cluster and cloud identity.
-# Empty is the release's namespace.
-trustedNamespaces: []
+# null is the release's namespace, and [] is none.
+trustedNamespaces: null
 
 ownCluster:
   # Whether the operator may cordon and drain this cluster's own nodes.
   enabled: true
+
+# Each brings the rights that it needs, and no set may name one that is off.
+backends:
+  gke: {enabled: false}
+  clusterAPI:
+    enabled: false
+    # The infrastructure templates that the operator may copy.
+    templateResources:
+    - awsmachinetemplates
+    - azuremachinetemplates
+    - dockermachinetemplates
+    - gcpmachinetemplates
+    - hcloudmachinetemplates
+    - metal3machinetemplates
+    - openstackmachinetemplates
+    - vspheremachinetemplates
+  hypershift: {enabled: false}
+  # The names of other backends that the image holds.
+  plugins: []
 
 crds:
   # Turn off if something else installs the CRDs.

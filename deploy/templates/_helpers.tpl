@@ -1,7 +1,10 @@
 {{- define "nodepoolset.name" -}}
-{{- if contains "nodepoolset" .Release.Name }}{{ .Release.Name | trunc 50 | trimSuffix "-" }}
-{{- else }}{{ .Release.Name | trunc 38 | trimSuffix "-" }}-nodepoolset
+{{- $name := ternary .Release.Name (print "nodepoolset-" .Release.Name) (hasPrefix "nodepoolset" .Release.Name) -}}
+{{ $name | replace "." "-" | trunc 50 | trimSuffix "-" }}
 {{- end }}
+
+{{- define "nodepoolset.trusted" -}}
+{{ ternary .Values.trustedNamespaces (list .Release.Namespace) (kindIs "slice" .Values.trustedNamespaces) | join "," }}
 {{- end }}
 
 {{/* For objects outside the release's namespace, where another release may have the same name. */}}

@@ -27,6 +27,7 @@ spec:
     metadata:
       labels:
         {{- include "nodepoolset.selector" $cloud | nindent 8 }}
+      annotations: {{ toJson .Values.podAnnotations }}
     spec:
       serviceAccountName: {{ include "nodepoolset.name" . }}-fake-cloud
       {{- include "nodepoolset.podSettings" . | nindent 6 }}

@@ -45,8 +45,18 @@ spec:
         {{- range .Values.watchNamespaces }}
         - --namespace={{ . }}
         {{- end }}
-        {{- range .Values.trustedNamespaces | default (list .Release.Namespace) }}
+        {{- range include "nodepoolset.trusted" . | splitList "," }}
         - --trusted-namespace={{ . }}
+        {{- end }}
+        {{- /* Any set may bring a workload cluster in which a fake cloud runs. */}}
+        - --backend=fake
+        {{- range $value, $name := dict "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" }}
+        {{- if (get $.Values.backends $value).enabled }}
+        - --backend={{ $name }}
+        {{- end }}
+        {{- end }}
+        {{- range .Values.backends.plugins }}
+        - --backend={{ . }}
         {{- end }}
         {{- include "nodepoolset.containerSettings" . | nindent 8 }}
         resources: {{ include "nodepoolset.resources" . }}

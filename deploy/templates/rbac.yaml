@@ -11,6 +11,31 @@
 - {apiGroups: [nodepoolset.dev], resources: [nodepoolsets/status], verbs: [patch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
+{{- with .Values.backends.clusterAPI }}
+{{- if .enabled }}
+- {apiGroups: [cluster.x-k8s.io], resources: [clusters, machinesets], verbs: [list, watch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, watch, patch, delete]}
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: {{ toJson .templateResources }}
+  verbs: [get, create, delete]
+{{- end }}
+{{- end }}
+{{- if .Values.backends.hypershift.enabled }}
+- {apiGroups: [hypershift.openshift.io], resources: [hostedclusters], verbs: [list, watch]}
+- apiGroups: [hypershift.openshift.io]
+  resources: [nodepools]
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+{{- end }}
+
+{{- /* They are in each hosted control plane's namespace, which the chart cannot know. */}}
+{{- define "nodepoolset.rules.hostedMachines" }}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [get, list, watch, patch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinesets], verbs: [list, watch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, watch, patch, delete]}
 {{- end }}
 
 {{- $lease := include "nodepoolset.rules.lease" . }}
@@ -19,6 +44,11 @@
 {{- range .Values.watchNamespaces | default (list "") }}
 {{- $rules := include "nodepoolset.rules.sets" $ }}
 {{- include "nodepoolset.grant" (dict "root" $ "name" "sets" "rules" $rules "namespace" .) }}
+{{- end }}
+
+{{- if .Values.backends.hypershift.enabled }}
+{{- $rules := include "nodepoolset.rules.hostedMachines" . }}
+{{- include "nodepoolset.grant" (dict "root" . "name" "hosted-machines" "rules" $rules) }}
 {{- end }}
 
 {{- if .Values.ownCluster.enabled }}

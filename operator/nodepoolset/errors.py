@@ -21,3 +21,8 @@ class Failed(Exception):
         super().__init__(message)
         self.reason = reason
         self.message = message
+
+    @classmethod
+    def owned(cls, pool: str, owner: str) -> "Failed":
+        message = f"adopt: {pool} belongs to {owner}; release it there, or drop the entry"
+        return cls("InvalidSpec", message)

@@ -70,6 +70,8 @@ def test_what_is_not_allowed_is_named_and_not_quoted(part, key, value):
     ("saved", "words"),
     [
         (b"token: [s3cret", "not valid YAML"),
+        (b"token: !!bool s3cret", "not valid YAML"),
+        (TEXT.replace("token: s3cret", "s3cret: token").encode(), r"user.\(unknown\): not allowed"),
         (b"[" * 5000, "not valid YAML"),
         (b"czNjcmV0", "base64-encoded only once"),
         (b"#" * 300_000, "over 256 KiB"),

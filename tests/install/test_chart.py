@@ -13,7 +13,9 @@ from nodepoolset.sandbox import binaries
 from tests.support.release import CHART, helm
 
 ROOT = CHART.parent
-EVERYTHING = {"metrics": {"serviceMonitor": {"enabled": True}, "alerts": {"enabled": True}}}
+ON = {"enabled": True}
+BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON}
+EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
 
 
 def rendered(*arguments, **values):
@@ -52,6 +54,38 @@ def test_a_workload_cluster_grants_what_the_operator_s_own_does(shipped, rules):
     objects = yaml.safe_load_all((CHART / f"workload-cluster/{shipped}.yaml").read_text())
     [role] = of_kind(objects, "ClusterRole")
     assert role["rules"] == yaml.safe_load((CHART / f"rules/{rules}.yaml").read_text())
+
+
+def arguments_of(objects):
+    [deployment] = of_kind(objects, "Deployment")
+    return deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+@pytest.mark.parametrize(
+    ("given", "trusted"), [(None, ["default"]), ([], [""]), (["a", "b"], ["a", "b"])]
+)
+def test_who_is_trusted(given, trusted):
+    flags = [each.partition("=") for each in arguments_of(rendered(trustedNamespaces=given))]
+    assert [value for flag, _, value in flags if flag == "--trusted-namespace"] == trusted
+
+
+@pytest.mark.parametrize(
+    ("backend", "groups"),
+    [
+        ("gke", set()),
+        ("clusterAPI", {"cluster.x-k8s.io", "infrastructure.cluster.x-k8s.io"}),
+        ("hypershift", {"cluster.x-k8s.io", "hypershift.openshift.io"}),
+    ],
+)
+def test_only_a_backend_that_is_enabled_brings_rights(backend, groups):
+    def groups_in(objects):
+        return {
+            g for r in of_kind(objects, "ClusterRole") for x in r["rules"] for g in x["apiGroups"]
+        }
+
+    before, after = rendered(), rendered(backends={backend: ON})
+    assert groups_in(after) - groups_in(before) == groups
+    assert len(arguments_of(after)) == len(arguments_of(before)) + 1
 
 
 def test_it_can_be_kept_to_namespaces():

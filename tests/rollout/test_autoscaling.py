@@ -110,3 +110,36 @@ def test_new_bounds_resize_the_pool_and_dropping_them_fixes_it(world, app):
     world.update(autoscaling=None, replicas=4)
     world.finish()
     assert [group.bounds for group in world.cloud.groups.values()] == [None]
+
+
+def test_a_pause_keeps_the_surge_node_and_the_size(world, app):
+    world.protect("all", (), max_unavailable=0)
+    world.update(image="v2")
+    world.run(minutes=3)
+    world.annotate(paused="true")
+    world.run(minutes=30)
+    assert (world.pool("a").replicas, len(world.nodes())) == (3, 4)
+
+
+def test_growth_into_the_place_that_an_old_node_freed_is_no_growth(world, app):
+    world.cloud.quota = 3
+    world.update(image="v2", updateStrategy={"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}})
+    world.cloud.delete_time = 1
+    world.faults.provider_lag = 15
+    world.finish()
+    assert (world.healthy(app), "Stuck" in world.seen) == (3, False)
+
+
+def test_the_autoscaler_s_own_refusals_are_left_to_it(world, app):
+    world.cloud.quota = 3
+    world.scale(app, 4)
+    world.run(minutes=30)
+    assert (world.seen, world.referee.removed) == ({"Ready"}, [])
+
+
+def test_growth_does_not_start_a_soak_over(world, app):
+    world.update(image="v2", updateStrategy={"type": "BlueGreen"})
+    world.run(minutes=30)
+    world.scale(app, 4)
+    assert world.finish() < 35 * 60
+    assert (len(world.events("SoakStarted")), len(world.referee.evictions)) == (1, 3)

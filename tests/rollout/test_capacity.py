@@ -182,12 +182,12 @@ def test_a_new_node_that_an_admin_cordons_replaces_nothing(world):
     world.finish()
 
 
-def test_a_scale_up_past_the_quota_is_told_to_lower_replicas(world):
+def test_a_scale_up_past_the_quota_is_told_to_shrink(world):
     world.create(pool_set("a"))
     world.cloud.quota = 3
     world.update(replicas=5)
     world.run(minutes=20)
-    assert "lower replicas" in world.blocker("a", "QuotaExceeded").message
+    assert "shrink the pool" in world.blocker("a", "QuotaExceeded").message
 
 
 @pytest.mark.parametrize("surge", [0, 1])

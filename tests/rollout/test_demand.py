@@ -94,8 +94,8 @@ def test_a_toleration_for_its_group_keeps_others_out(world):
     ("asks", "words"),
     [
         ({"namespace": "other"}, "does not list namespace other"),
-        ({"cpu": 5}, "too small for the Pod's requests"),
-        ({"extras": {"nvidia.com/gpu": 1}}, "without its GPUs"),
+        ({"cpu": 5}, "less cpu than the Pod requests"),
+        ({"extras": {"nvidia.com/gpu": 1}}, "less nvidia.com/gpu than"),
         ({"selects": {"machine-family": "h3"}}, "selector on cloud.google.com/machine-family"),
         ({"selects": {"placement-policy-name": "near"}}, "needs 1.31.1-gke.2010000 or later"),
     ],
@@ -149,3 +149,22 @@ def test_groups_follow_the_deletion_policy_and_outlive_a_lost_status(world):
     world.delete()
     world.run_until(lambda: world.resource is None)
     assert world.cloud.groups == {}
+
+
+def test_an_idle_group_frees_its_places_for_one_that_waits(world):
+    world.cloud.quota = 2
+    world.create(pool_set(template()))
+    first, second = ask(world, "x", 4), ask(world, "y", 4)
+    assert "pool ml/y is blocked or waiting" in told(world)
+    world.scale(first, 0)
+    world.run(minutes=20)
+    assert (sizes(world), world.healthy(second)) == ({"ml/y": 2}, 4)
+
+
+def test_a_cordoned_node_is_no_room(world):
+    world.create(pool_set(template()))
+    app = ask(world, "x")
+    world.plane.change_node(*world.node_names(), unschedulable=True)
+    world.scale(app, 2)
+    world.run(minutes=5)
+    assert world.healthy(app) == 2

@@ -137,7 +137,8 @@ class Scene(World):
                         self.referee.note_autoscaling()
                     case Machine() as machine:
                         # Like the real one, it first keeps pods off the node.
-                        self.plane.change_node(machine.id, unschedulable=True)
+                        if machine.id in self.node_names():
+                            self.plane.change_node(machine.id, unschedulable=True)
                         cloud.remove(machine)
                         self.referee.note_autoscaling()
             self.agenda.after(10, look)

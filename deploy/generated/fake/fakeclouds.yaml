@@ -124,6 +124,9 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
                   rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+              controlPlaneVersion:
+                type: string
+                description: Pools that ask for a later version wait. By default any version will do.
               readLag:
                 default: 0s
                 description: How long a change takes to show in what the operator reads.

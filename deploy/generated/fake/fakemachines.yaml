@@ -51,6 +51,9 @@ spec:
                 type: string
               token:
                 type: string
+              providerID:
+                type: string
+                description: For a stand-in of another cloud, which has its own form.
             required:
             - cloud
             - group

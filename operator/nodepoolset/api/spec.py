@@ -52,6 +52,15 @@ class Taint(Input):
     """What happens to pods that do not tolerate the taint."""
 
 
+class Adoption(Input):
+    """A pool that the provider already has."""
+
+    name: ObjectName
+    """The provider's name for it."""
+    replace: bool = False
+    """Whether to take it over although it differs from the spec, and replace what differs."""
+
+
 class NodePool(Input):
     """Identical machines. A change to version, machineType, image, bootDiskSizeGB, placement,
     reservation, config or rolloutToken is a new revision, and replaces the nodes."""
@@ -116,6 +125,9 @@ class NodePool(Input):
     spec.deletionPolicy."""
     depends_on: Annotated[list[PoolName], Field(max_length=16), AS_SET] | None = None
     """Pools earlier in the list that must be Ready or Skipped before this one starts."""
+    adopt: Annotated[list[Adoption], Field(max_length=16)] | None = None
+    """Provider pools to take over. One that matches the template keeps its nodes. An entry that
+    has been used has no further effect."""
     update_strategy: UpdateStrategy | None = None
     """How this pool's nodes are replaced. Fields left out come from
     spec.nodePoolUpdatePolicy.updateStrategy."""
@@ -153,6 +165,16 @@ CheckedPool = Annotated[
 ]
 
 
+class CredentialsRef(Input):
+    """The provider's credentials, for a backend that takes any. By default it uses the operator's
+    own, where the namespace is trusted."""
+
+    name: ObjectName
+    """A Secret in the set's own namespace."""
+    key: SecretKey = "key.json"
+    """The key that holds them."""
+
+
 class BackendRef(Input):
     """Who makes the machines."""
 
@@ -160,7 +182,8 @@ class BackendRef(Input):
         PoolName,
         Rule("cannot be changed; make a new NodePoolSet instead", cel="self == oldSelf"),
     ]
-    """The name of an installed backend, such as fake. Cannot be changed."""
+    """fake, gke, cluster-api, hypershift or a plugin's. Cannot be changed."""
+    credentials_secret_ref: CredentialsRef | None = None
     config: FreeForm | None = None
     """Settings that only this backend knows. The operator checks them."""
 

@@ -45,6 +45,8 @@ class Reason(StrEnum):
     STOCKOUT = "Stockout"
     RESERVATION_EXHAUSTED = "ReservationExhausted"
     NODE_NOT_READY = "NodeNotReady"
+    CONTROL_PLANE_BEHIND = "ControlPlaneBehind"
+    ADOPTION_MISMATCH = "AdoptionMismatch"
     PROVIDER_ERROR = "ProviderError"
     CLUSTER_UNREACHABLE = "ClusterUnreachable"
     INVALID_SPEC = "InvalidSpec"
@@ -139,6 +141,10 @@ class Ledger(Model):
     """The nodes that each zone should have."""
     counted: dict[str, int] | None = None
     """With autoscaling, the machines in each zone after the last pass, surge included."""
+    grown: int | None = None
+    """How many of them the autoscaler has added during this update."""
+    adopted: list[str] | None = None
+    """The adopt entries that have been used."""
     soak_since: Timestamp | None = None
     """With BlueGreen, when the last old node was drained."""
     idle_since: Timestamp | None = None
@@ -192,7 +198,7 @@ class Condition(Model):
     """A standard condition."""
 
     type: str
-    """Ready, Reconciling or Stalled."""
+    """Ready, Reconciling, Stalled or ProviderMayDisrupt."""
     status: Literal["True", "False", "Unknown"]
     """Whether it holds."""
     reason: str

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from nodepoolset.cluster.api import Api
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import (
     Bounds,
+    Candidate,
     Group,
     GroupSpec,
     Inventory,
@@ -30,6 +31,7 @@ __all__ = [
     "Access",
     "Backend",
     "Bounds",
+    "Candidate",
     "Context",
     "Failed",
     "Group",
@@ -61,6 +63,8 @@ class Scope:
     """The cluster that holds the NodePoolSet, with the operator's rights: stay in `namespace`."""
     trusted: bool
     """Whether the set may use the operator's own identity, such as ambient cloud credentials."""
+    credentials: bytes | None = field(default=None, repr=False)
+    """What spec.backend.credentialsSecretRef holds."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,7 +88,7 @@ class Backend(ABC, Generic[ConfigT]):
     """Checks each pool's config."""
 
     optional_fields: ClassVar[frozenset[str]] = frozenset()
-    """Which of autoscaling, onDemand, placement and reservation it honours. Others are refused."""
+    """Which of adopt, autoscaling, onDemand, placement and reservation it honours."""
 
     def __init__(self, context: Context, config: ConfigT) -> None:
         self.context = context
@@ -101,6 +105,10 @@ class Backend(ABC, Generic[ConfigT]):
 
     async def shape_of(self, template: Template, zones: Sequence[str]) -> Shape:
         """Needed for onDemand. Every pass calls it."""
+        raise NotImplementedError
+
+    async def inspect(self, name: str, template: Template) -> Candidate | None:
+        """Needed for adopt. None if there is no such pool; `Failed.owned` if it is another's."""
         raise NotImplementedError
 
     @classmethod
@@ -121,7 +129,7 @@ class Backend(ABC, Generic[ConfigT]):
 
     @abstractmethod
     async def ensure(self, group: GroupSpec) -> None:
-        """Creates the group, empty, if it has a template, and sets the rest of its fields."""
+        """Creates the group, empty, or adopts it, or sets its labels, taints, zones and bounds."""
 
     @abstractmethod
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:

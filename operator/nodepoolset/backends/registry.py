@@ -14,20 +14,21 @@ from nodepoolset.errors import UserError
 from nodepoolset.rollout.mistakes import mistakes_in_placement
 
 ENTRY_POINT_GROUP = "nodepoolset.backends"
-_OPTIONAL_FIELDS = {"autoscaling", "onDemand", "placement", "reservation"}
+_OPTIONAL_FIELDS = {"adopt", "autoscaling", "onDemand", "placement", "reservation"}
 
 
 @cache
-def load(name: str) -> type[Backend[Any]]:
+def load(name: str, field: str = "spec.backend.name") -> type[Backend[Any]]:
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
         choices = ", ".join(sorted(installed.names))
-        raise UserError(f"spec.backend.name: no backend {name} is installed; there is {choices}")
+        raise UserError(f"{field}: no backend {name} is installed; there is {choices}")
     try:
         backend: type[Backend[Any]] = installed[name].load()
     except ImportError as error:
         raise UserError(
-            f"spec.backend.name: backend {name} needs the module {error.name}; install it"
+            f"{field}: backend {name} needs the module {error.name}; install it, "
+            f"as with the extra nodepoolset[{name}]"
         ) from error
     return backend
 

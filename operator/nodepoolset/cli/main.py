@@ -59,6 +59,10 @@ def run(
             'identity. May be repeated; "" is none. By default all may.'
         ),
     ] = None,
+    backend: Annotated[
+        list[str] | None,
+        typer.Option(help="Serve only this backend, loaded at the start. May be repeated."),
+    ] = None,
     lease: Annotated[
         str | None,
         typer.Option(metavar="NAMESPACE/NAME", help="Act only while holding this Lease."),
@@ -73,7 +77,7 @@ def run(
     """Run the operator."""
     from nodepoolset.cli.services import operator_options, run_operator
 
-    options = operator_options(namespace or [], trusted_namespace, lease, listen)
+    options = operator_options(namespace or [], trusted_namespace, backend or [], lease, listen)
     run_operator(kubeconfig, context, options)
 
 

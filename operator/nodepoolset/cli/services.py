@@ -7,17 +7,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import typer
+
 from nodepoolset.api.values import DNS_LABEL
+from nodepoolset.backends import registry
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cluster.connection import connect, require
 from nodepoolset.controller.operator import Operator, Options
-from nodepoolset.errors import UserError
 
 _HIGHEST_PORT = 65535
 
 
 def operator_options(
-    namespaces: Sequence[str], trusted: Sequence[str] | None, lease: str | None, listen: str | None
+    namespaces: Sequence[str],
+    trusted: Sequence[str] | None,
+    backends: Sequence[str],
+    lease: str | None,
+    listen: str | None,
 ) -> Options:
     # kopf would read *, ! and commas as a pattern.
     name = "a name; repeat the flag for each"
@@ -25,7 +31,10 @@ def operator_options(
         _parsed("--namespace", each, DNS_LABEL, name)
     for each in filter(None, trusted or ()):
         _parsed("--trusted-namespace", each, DNS_LABEL, name)
-    options = Options(namespaces=namespaces, trusted_namespaces=trusted)
+    # Importing a cloud's client takes seconds, which a leader could not spare between renewals.
+    for each in backends:
+        registry.load(each, "--backend")
+    options = Options(namespaces=namespaces, trusted_namespaces=trusted, backends=backends)
     if lease is not None:
         both = _parsed(
             "--lease", lease, rf"(?P<a>{DNS_LABEL})/(?P<b>{DNS_LABEL})", "NAMESPACE/NAME"
@@ -34,7 +43,7 @@ def operator_options(
     if listen is not None:
         both = _parsed("--listen", listen, r"\[?(?P<a>.*?)\]?:(?P<b>[0-9]{1,5})", "[HOST]:PORT")
         if int(both["b"]) > _HIGHEST_PORT:
-            raise UserError(f"--listen: a port is at most {_HIGHEST_PORT}.")
+            raise typer.BadParameter(f"a port is at most {_HIGHEST_PORT}.", param_hint="--listen")
         options = replace(options, listen=(both["a"], int(both["b"])))
     return options
 
@@ -42,7 +51,7 @@ def operator_options(
 def _parsed(flag: str, text: str, pattern: str, form: str) -> re.Match[str]:
     if match := re.fullmatch(pattern, text):
         return match
-    raise UserError(f"{flag}: {text!r} is not {form}.")
+    raise typer.BadParameter(f"{text!r} is not {form}.", param_hint=flag)
 
 
 def run_operator(kubeconfig: Path | None, context: str | None, options: Options) -> None:

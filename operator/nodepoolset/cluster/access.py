@@ -14,9 +14,22 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, Vali
 
 from nodepoolset.api.base import describe
 from nodepoolset.errors import UserError
-from nodepoolset.rollout.words import listed, quoted
+from nodepoolset.rollout.words import listed
 
 LARGEST_KUBECONFIG = 256 * 1024
+# Only these are named when refused. Any other key may be a secret, pasted in the wrong place.
+_KNOWN = {
+    *("exec", "auth-provider", "tokenFile", "client-key", "client-certificate", "username"),
+    *(
+        "password",
+        "as",
+        "as-uid",
+        "as-groups",
+        "as-user-extra",
+        "certificate-authority",
+        "proxy-url",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -98,7 +111,7 @@ def access_from(kubeconfig: bytes) -> Access:
         raise UserError(f"it is over {LARGEST_KUBECONFIG // 1024} KiB; keep only one context in it")
     try:
         document = yaml.safe_load(kubeconfig)
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except Exception:  # a tag such as !!bool raises errors of any type, which quote the value
         raise UserError("it is not valid YAML; store the file that kubectl uses") from None
     if not isinstance(document, dict):
         raise UserError("it is not a kubeconfig; store the file itself, base64-encoded only once")
@@ -130,7 +143,9 @@ def _pick(model: type[_M], entries: list[_Entry], kind: str, name: str | None) -
         raise UserError(f"{kind}s: must have exactly one entry for current-context; mend either")
     result = _checked(model, found[0] or {}, kind)
     extra = (result.model_extra or {}).items()
-    if refused := sorted(quoted(f"{kind}.{key}", 40) for key, value in extra if value):
+    if refused := sorted(
+        f"{kind}.{key if key in _KNOWN else '(unknown)'}" for key, set_ in extra if set_
+    ):
         raise UserError(
             f"{listed(refused)}: not allowed. Use only a token or a certificate, with all data "
             "inline (kubectl config view --minify --flatten)"

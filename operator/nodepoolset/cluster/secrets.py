@@ -1,10 +1,12 @@
 """Reads one key of one Secret. The operator may get Secrets, but never list or watch them."""
 
+import asyncio
 import base64
 
 from nodepoolset.api.status import Reason
+from nodepoolset.cluster.access import Access, access_from
 from nodepoolset.cluster.api import CORE, Api, ApiError, path
-from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.errors import Failed, RetryAfter, UserError
 
 
 async def read_secret(
@@ -22,3 +24,11 @@ async def read_secret(
     if key not in secret.get("data", {}):
         raise Failed(reason, f"Secret {namespace}/{name} has no key {key}. Add it, or name another")
     return base64.b64decode(secret["data"][key])
+
+
+async def read_kubeconfig(api: Api, namespace: str, name: str, key: str) -> Access:
+    text = await read_secret(api, namespace, name, key)
+    try:
+        return await asyncio.to_thread(access_from, text)
+    except UserError as error:
+        raise UserError(f"The kubeconfig in Secret {name} cannot be used: {error}") from None

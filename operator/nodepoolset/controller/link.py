@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable
 
 from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.status import Reason
 from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Scope
-from nodepoolset.cluster.access import Access, access_from
-from nodepoolset.cluster.secrets import read_secret
+from nodepoolset.cluster.access import Access
+from nodepoolset.cluster.secrets import read_kubeconfig, read_secret
 from nodepoolset.cluster.workload import WorkloadCluster
 from nodepoolset.controller.shared import Shared
 from nodepoolset.errors import Failed, RetryAfter, UserError
@@ -78,12 +79,16 @@ class Link:
         return access, scope
 
     async def _scope_of(self, resource: NodePoolSet) -> Scope:
-        meta = resource.metadata
+        meta, credentials = resource.metadata, None
+        if secret := resource.spec.backend.credentials_secret_ref:
+            where = (meta.namespace, secret.name, secret.key)
+            credentials = await read_secret(self._shared.api, *where, Reason.PROVIDER_ERROR)
         return Scope(
             namespace=meta.namespace,
             name=meta.name,
             api=self._shared.api,
             trusted=self._shared.trusts(meta.namespace),
+            credentials=credentials,
         )
 
 
@@ -91,8 +96,4 @@ async def _access_of(resource: NodePoolSet, scope: Scope) -> Access | None:
     backend, secret = resource.spec.backend, resource.spec.kubeconfig_secret_ref
     if secret is None:
         return await registry.load(backend.name).find_cluster(scope, registry.config_of(backend))
-    text = await read_secret(scope.api, scope.namespace, secret.name, secret.key)
-    try:
-        return await asyncio.to_thread(access_from, text)
-    except UserError as error:
-        raise UserError(f"spec.kubeconfigSecretRef: in Secret {secret.name}, {error}") from None
+    return await read_kubeconfig(scope.api, scope.namespace, secret.name, secret.key)

@@ -37,6 +37,7 @@ class SetLoop:
     def __init__(self, shared: Shared, body: Json) -> None:
         self._api = shared.api
         self._metrics = shared.metrics
+        self._backends = shared.backends
         self._set = StoredSet(shared.api, body)
         self._key = (self._set.namespace, self._set.name)
         self._tasks = Tasks()
@@ -128,7 +129,7 @@ class SetLoop:
 
     def _resource(self) -> NodePoolSet:
         if self._parsed is None or self._parsed[0] is not self._set.body:
-            self._parsed = (self._set.body, validated(self._set.body))
+            self._parsed = (self._set.body, validated(self._set.body, self._backends))
         return self._parsed[1]
 
     async def _halt(self, blind: Blind) -> float | None:

@@ -22,15 +22,17 @@ from nodepoolset.controller.loop import SetLoop
 from nodepoolset.controller.metrics import Metrics
 from nodepoolset.controller.pulse import Pulse
 from nodepoolset.controller.shared import Shared
-from nodepoolset.errors import UserError
 
 log = structlog.get_logger()
+
+_LOG_IN_AGAIN_AFTER = 2.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     namespaces: Sequence[str] = ()
     trusted_namespaces: Sequence[str] | None = None
+    backends: Sequence[str] = ()
     lease: tuple[str, str] | None = None
     listen: tuple[str, int] | None = None
 
@@ -47,11 +49,13 @@ class Operator:
             clusters=Clusters(fenced, self._tasks),
             metrics=Metrics(),
             trusted_namespaces=options.trusted_namespaces,
+            backends=options.backends,
         )
         self._shared.metrics.leader.set_function(self._leads)
         self._pulse = Pulse(options.namespaces)
         self._loops: dict[str, SetLoop] = {}
         self._running: dict[str, asyncio.Task[object]] = {}
+        self._logged_in = False
         self._elected = False
         self._deposed = asyncio.Event()
 
@@ -82,7 +86,8 @@ class Operator:
                 stop_flag=self._deposed,
             )
         if self._deposed.is_set():
-            raise UserError("This replica lost its Lease, and ends. Started again, it stands by.")
+            log.error("This replica lost its Lease, and ends. Started again, it stands by")
+            raise SystemExit(1)
 
     def faults(self) -> Iterator[str]:
         """What only a restart mends."""
@@ -121,6 +126,11 @@ class Operator:
         self._deposed.set()
 
     async def _login(self, **_: Any) -> kopf.AiohttpSession:
+        # kopf logs in again after each 401, at once.
+        if self._logged_in:
+            log.warning("The API server does not accept the operator's credentials")
+            await asyncio.sleep(_LOG_IN_AGAIN_AFTER)
+        self._logged_in = True
         session = new_session(self._api, self._pulse)
         return kopf.AiohttpSession(server=self._api.configuration.host, aiohttp_session=session)
 

@@ -17,5 +17,8 @@ class Shared:
     trusted_namespaces: Collection[str] | None
     """Whose sets may use the operator's own identity. None is all."""
 
+    backends: Collection[str] = ()
+    """The only ones that sets may name. Empty is all."""
+
     def trusts(self, namespace: str) -> bool:
         return self.trusted_namespaces is None or namespace in self.trusted_namespaces

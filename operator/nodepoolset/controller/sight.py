@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.spec import BackendRef, Spec
+from nodepoolset.api.spec import BackendRef
 from nodepoolset.api.status import Reason
 from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Backend, Context, Scope
@@ -16,10 +16,10 @@ from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.workload import WorkloadCluster
 from nodepoolset.controller.link import Link
 from nodepoolset.controller.metrics import Metrics
+from nodepoolset.controller.observer import Observation, Observer
 from nodepoolset.errors import Failed, RetryAfter, UserError
 from nodepoolset.rollout.actions import Recall
-from nodepoolset.rollout.intent import resolve
-from nodepoolset.rollout.provider import Inventory, Problem, Shape
+from nodepoolset.rollout.provider import Problem
 from nodepoolset.rollout.state import Snapshot
 from nodepoolset.rollout.words import quoted
 
@@ -29,6 +29,7 @@ log = structlog.get_logger()
 _CLUSTER_PATIENCE = 10.0
 _PROVIDER_PATIENCE = 20.0
 _LOOK_AGAIN_AFTER = 2.0
+_RECHECK_INVALID_AFTER = 10.0
 _OBSERVE_TIMEOUT = 60.0
 
 
@@ -56,13 +57,14 @@ class Sight:
         self._wake = wake
         self._open: tuple[object, Backend[Any], asyncio.Task[object]] | None = None
         self._provider_failing_since: float | None = None
+        self._observer = Observer(wake)
 
     async def look(self, resource: NodePoolSet, recall: Recall, now: float) -> View | Blind:
         ref = resource.spec.backend
         try:
             scope, workload = await self._link.follow(resource, now)
             backend = self._backend_of(ref, scope, workload)
-            seen = await self._observe(resource.spec, backend, now)
+            seen = await self._observe(resource, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
             return Blind(None, _problem_of(error))
@@ -79,8 +81,9 @@ class Sight:
             return seen
         snapshot = Snapshot(
             resource=resource,
-            inventory=seen[0],
-            shapes=seen[1],
+            inventory=seen.inventory,
+            shapes=seen.shapes,
+            candidates=seen.candidates,
             cluster=workload.cache,
             cluster_uid=workload.uid,
             recall=recall,
@@ -111,24 +114,17 @@ class Sight:
         self._wake()
 
     async def _observe(
-        self, spec: Spec, backend: Backend[Any], now: float
-    ) -> tuple[Inventory, dict[str, Shape]] | Blind:
+        self, resource: NodePoolSet, backend: Backend[Any], now: float
+    ) -> Observation | Blind:
         reason: str = Reason.PROVIDER_ERROR
         wait, patience = _LOOK_AGAIN_AFTER, _PROVIDER_PATIENCE
         try:
-            with self._metrics.timing(spec.backend.name, "observe"):
+            with self._metrics.timing(resource.spec.backend.name, "observe"):
                 async with asyncio.timeout(_OBSERVE_TIMEOUT):
-                    shapes = {
-                        pool.name: await backend.shape_of(
-                            resolve(spec, pool).template, pool.zones or ()
-                        )
-                        for pool in spec.node_pools
-                        if pool.on_demand
-                    }
-                    inventory = await backend.observe()
+                    observation = await self._observer.observe(resource, backend, now)
         except Failed as error:
             if error.reason == Reason.INVALID_SPEC:
-                return Blind(now + wait, _problem_of(error))
+                return Blind(now + _RECHECK_INVALID_AFTER, _problem_of(error))
             reason, cause, patience = error.reason, error.message, 0.0
         except RetryAfter as error:
             cause, wait = error.message, error.seconds or wait
@@ -136,7 +132,7 @@ class Sight:
             cause = f"no answer within {_OBSERVE_TIMEOUT:.0f} s"
         else:
             self._provider_failing_since = None
-            return inventory, shapes
+            return observation
         since = self._provider_failing_since = self._provider_failing_since or now
         message = (
             f"Cannot list the provider's machines: {quoted(cause)}. Mend that; nothing is touched "

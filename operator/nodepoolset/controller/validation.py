@@ -1,5 +1,6 @@
 """Reads a NodePoolSet, and finds what the API server could not check."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from pydantic import ValidationError
@@ -17,13 +18,18 @@ from nodepoolset.rollout.mistakes import mistakes_in
 from nodepoolset.rollout.words import listed, quoted
 
 
-def validated(body: Json) -> NodePoolSet:
+def validated(body: Json, backends: Collection[str] = ()) -> NodePoolSet:
     """Raises UserError, naming each field that is wrong."""
     try:
         resource = NodePoolSet.model_validate(body)
     except ValidationError as error:
         raise _invalid(describe(error)) from error
     spec = resource.spec
+    if backends and spec.backend.name not in backends:
+        raise UserError(
+            f"spec.backend.name: backend {spec.backend.name} is not enabled in this operator; use "
+            f"{listed(sorted(backends), 9)}, or enable it in the chart"
+        )
     # A deletion makes no machine, so a mistake in a pool need not hold it up.
     if not resource.deleting and (found := [*mistakes_in(spec), *registry.mistakes_in_pools(spec)]):
         raise _invalid(found)

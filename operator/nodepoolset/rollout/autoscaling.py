@@ -6,7 +6,8 @@ last pass left in each zone. Whatever differs in the next was the autoscaler's d
 
 from collections import Counter
 
-from nodepoolset.api.status import Step
+from nodepoolset.api.status import Ledger, Step, Ticket
+from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.provider import Bounds, Group, MachineState
 from nodepoolset.rollout.state import Member, Pool, by_zone
 
@@ -14,22 +15,33 @@ from nodepoolset.rollout.state import Member, Pool, by_zone
 def head_count(pool: Pool) -> Counter[str]:
     """The machines that the pool has or has asked for, and has not given up for good."""
     # One of ours that vanishes on its way in or out says nothing of the autoscaler's wishes.
-    lost = (t for t in pool.loose if t.step is not Step.REMOVING and not t.by_autoscaler)
+    lost = (t for t in pool.loose if t.step is not Step.REMOVING and _is_ours(t))
     return by_zone(m for m in pool.members if _counts(m)) + by_zone(lost)
 
 
+def _is_ours(ticket: Ticket) -> bool:
+    """A Node may go missing because the autoscaler has removed it, before the provider says so."""
+    return not ticket.by_autoscaler and ticket.step is not Step.MISSING
+
+
 def _counts(member: Member) -> bool:
-    ours = member.ticket is not None and not member.ticket.by_autoscaler
+    ours = member.ticket is not None and _is_ours(member.ticket)
     ended = member.machine.state is MachineState.DELETING or member.refusal is not None
     return member.step is not Step.REMOVING and (ours or not ended)
 
 
-def live_sizes(pool: Pool, sizes: dict[str, int], counted: dict[str, int]) -> dict[str, int]:
-    now = head_count(pool)
-    return {
-        zone: max(sizes.get(zone, 0) + now[zone] - counted.get(zone, 0), 0)
-        for zone in sorted(sizes.keys() | now.keys())
-    }
+def live_sizes(pool: Pool, sizes: dict[str, int], ledger: Ledger) -> dict[str, int]:
+    now, counted = head_count(pool), Counter(ledger.counted)
+    live = {z: sizes.get(z, 0) + now[z] - counted[z] for z in sorted(sizes.keys() | now.keys())}
+    pool.grown = max((ledger.grown or 0) + now.total() - counted.total(), 0)
+    # Pods evicted ahead of their replacement make the autoscaler grow, perhaps into the very place
+    # that was freed for it. Then the replacement is refused, and that growth was none.
+    for member in pool.members:
+        refused = member.refusal and member.refusal.reason in FREED_BY_A_REMOVAL
+        if refused and _counts(member) and pool.grown and now[member.zone] <= live[member.zone]:
+            live[member.zone] -= 1
+            pool.grown -= 1
+    return {zone: max(size, 0) for zone, size in live.items()}
 
 
 def elastic_group(pool: Pool) -> Group | None:
@@ -74,7 +86,7 @@ def _size(group: Group) -> int:
 
 def needs_shield(pool: Pool) -> set[Member]:
     """The newest nodes, which stand empty until old ones are drained onto them."""
-    if not (pool.intent and pool.intent.bounds and pool.rolling and pool.has_outdated):
+    if not (pool.autoscaled and pool.has_outdated):
         return set()
     new = [m for m in pool.members if m.node and m.staying and not m.outdated]
     new.sort(key=lambda member: (member.node.created if member.node else 0, member.name))

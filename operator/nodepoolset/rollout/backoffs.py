@@ -82,8 +82,8 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
             pool.excuses.append("quota that this rollout's other surge machines hold")
         return
     mend = _MENDS.get(backoff.reason, "Mend the cause that this names")
-    if backoff.reason == Reason.QUOTA_EXCEEDED and pool.footprint < pool.replicas:
-        mend = "Raise the quota, or lower replicas"
+    if backoff.reason in FREED_BY_A_REMOVAL and pool.footprint < pool.replicas:
+        mend = "Raise that limit or free some of it, or shrink the pool"
     elif backoff.reason in FREED_BY_A_REMOVAL and pool.blue_green:
         mend = "BlueGreen needs all of its new machines at once: make room, or use RollingUpdate"
     pool.blockers.append(

@@ -11,7 +11,9 @@ from nodepoolset.rollout.state import Pool, Rollout, by_zone
 
 def green_is_up(pool: Pool) -> bool:
     green = by_zone(m for m in pool.members if m.sound and m.staying and not m.outdated)
-    return not Counter(pool.sizes) - green
+    # A pool that grows during the soak does not start it over.
+    soaking = pool.soak_since and green.total() >= sum(m.outdated for m in pool.members)
+    return bool(soaking) or not Counter(pool.sizes) - green
 
 
 def lacks_quota(pool: Pool) -> bool:
@@ -45,10 +47,10 @@ def kept_for_soak(rollout: Rollout, drains: list[Drain]) -> set[Drain]:
 
 def _blue(pool: Pool, drains: list[Drain]) -> list[Drain]:
     """What a revert leaves behind is newer than what it goes back to, and gets no soak."""
-    newest = max((m.node.created for m in pool.members if m.node and not m.outdated), default=0.0)
+    oldest = min((m.node.created for m in pool.members if m.node and not m.outdated), default=0.0)
     return [
         drain
         for drain in drains
         if drain.pool is pool and drain.member.outdated and drain.ticket.step is not Step.REMOVING
-        if (node := drain.member.node) and node.created <= newest
+        if (node := drain.member.node) and node.created <= oldest
     ]

@@ -5,19 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nodepoolset.api import names
-from nodepoolset.api.status import PoolStatus
+from nodepoolset.api.status import PoolStatus, Step
 from nodepoolset.rollout.actions import Tell
 from nodepoolset.rollout.intent import PoolIntent
 from nodepoolset.rollout.marks import group_labels
 from nodepoolset.rollout.packing import Bin, pack
 from nodepoolset.rollout.provider import Group, GroupSpec
 from nodepoolset.rollout.state import Pool, Rollout
-from nodepoolset.rollout.words import listed
+from nodepoolset.rollout.words import listed, numbers_in
 from nodepoolset.rollout.workload import NO_SCHEDULE, Pod, PodKind, Taint
 
 _FIRST_GKE_WITH_NAMED_POLICIES = (1, 31, 1, 2010000)
 _PROVIDER_NAME = re.compile(r"[a-z]([-a-z0-9]{0,37}[a-z0-9])?")
 _MOST_TOLD = 100
+_LONG = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,12 +158,11 @@ def _objections(rollout: Rollout, intent: PoolIntent, pod: Pod) -> Iterator[str]
     if not pod.placement.allows("", labels, intent.taints):
         unmet = sorted(taint.key for taint in intent.taints if not pod.placement.tolerates(taint))
         yield f"has the taint {listed(unmet)}, which the Pod does not tolerate"
-    if not Bin.of(shape.allocatable).fits(pod):
-        yield "has machines too small for the Pod's requests, or without its GPUs"
+    if lacking := Bin.of(shape.allocatable).lacks(pod):
+        yield f"has machines with less {listed(lacking)} than the Pod requests"
     version = intent.template.version or rollout.snapshot.inventory.control_plane_version or ""
-    gke = re.fullmatch(r"v?(\d+)\.(\d+)\.(\d+)-gke\.(\d+)", version)
     names_policy = any(r.key == names.POLICY_NAME_LABEL for term in terms for r in term)
-    if gke and names_policy and tuple(map(int, gke.groups())) < _FIRST_GKE_WITH_NAMED_POLICIES:
+    if "-gke." in version and names_policy and numbers_in(version) < _FIRST_GKE_WITH_NAMED_POLICIES:
         yield f"runs {version}, and a named placement policy needs 1.31.1-gke.2010000 or later"
 
 
@@ -170,12 +170,15 @@ def size_for(rollout: Rollout, pool: Pool, demand: Demand, had: int) -> int:
     """A group grows for its Pods, and shrinks only by machines that it has yet to get."""
     intent, cluster = demand.intent, rollout.cluster
     least, most = intent.limits or (0, 0)
-    if pool.has_outdated and pool.slot:
+    if pool.has_outdated and pool.slot and not pool.soak_since:
         return max(min(had, most), least)  # the Pods that its own drains evict are no new demand
     nodes = [member.node for member in pool.members if member.node and member.staying]
     daemons = [p for n in nodes[:1] for p in cluster.pods_on(n.name) if p.kind is PodKind.DAEMON]
     empty = Bin.of(rollout.snapshot.shapes[intent.entry].allocatable, daemons)
-    bins = [Bin.of(node.allocatable, cluster.pods_on(node.name)) for node in nodes]
+    bins = [
+        Bin({"pods": 0}) if n.cordoned_by_others else Bin.of(n.allocatable, cluster.pods_on(n.name))
+        for n in nodes
+    ]
     coming = sum(m.staying and not m.node and not m.refusal for m in pool.members)
     bins += [Bin(dict(empty.free)) for _ in range(coming + len(pool.requested))]
     for pod in pack((pod for pod in demand.pods if pod.unschedulable), bins, empty, most):
@@ -188,9 +191,22 @@ def size_for(rollout: Rollout, pool: Pool, demand: Demand, had: int) -> int:
     return max(min(len(bins), most), least)
 
 
+def tell_of_waits(rollout: Rollout) -> None:
+    """Pods that have a group, and for long no node and none on its way."""
+    for pool in rollout.pools:
+        coming = any(ticket.step in (Step.GROWING, Step.BOOTING) for ticket in pool.tickets)
+        for pod in pool.asking if not coming or pool.backoffs else ():
+            arrived = (m.node.conditions.get("Ready", 0.0) for m in pool.members if m.node)
+            if rollout.passed(max(pod.changed, *arrived, 0.0) + _LONG):
+                reason = "its requests fit its group's nodes, so see what the scheduler says"
+                if pool.blockers or pool.excuses or pool.frozen:
+                    reason = f"pool {pool.name} is blocked or waiting; the set's status says why"
+                tell(rollout, pod, reason)
+
+
 def tell(rollout: Rollout, pod: Pod, reason: str) -> None:
-    if rollout.told < _MOST_TOLD:
-        rollout.told += 1
+    if pod.uid not in rollout.told and len(rollout.told) < _MOST_TOLD:
+        rollout.told.add(pod.uid)
         meta = rollout.snapshot.resource.metadata
         message = f"NodePoolSet {meta.namespace}/{meta.name} makes no node for this Pod: {reason}"
         rollout.request(Tell(pod.namespace, pod.name, pod.uid, message))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nodepoolset.api import names
 from nodepoolset.rollout.intent import PoolIntent
 from nodepoolset.rollout.marks import group_labels
+from nodepoolset.rollout.provider import ANY_ZONE
 from nodepoolset.rollout.state import Member, Pool, Rollout
 from nodepoolset.rollout.workload import Node, Placement, Taint
 
@@ -77,7 +78,9 @@ class Fitter:
         model = next((m.node for m in (*kept, *pool.members) if m.node), None)
         for zone, size in pool.sizes.items():
             if sum(member.zone == zone for member in kept) < size:
-                labels = self._labels_from(model, intent) | {names.ZONE_LABEL: zone}
+                labels = self._labels_from(model, intent)
+                if zone != ANY_ZONE:
+                    labels[names.ZONE_LABEL] = zone
                 yield _Shape("", labels, intent.taints)
 
     def _labels_from(self, model: Node | None, intent: PoolIntent) -> dict[str, str]:

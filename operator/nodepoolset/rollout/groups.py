@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
+from nodepoolset.api.status import Blocker, Reason
 from nodepoolset.rollout.actions import DeleteGroup, EnsureGroup
 from nodepoolset.rollout.autoscaling import bounds_for
 from nodepoolset.rollout.demand import pool_of
@@ -11,15 +12,16 @@ from nodepoolset.rollout.marks import group_labels, stand_ins
 from nodepoolset.rollout.provider import Group, GroupSpec
 from nodepoolset.rollout.revision import group_name
 from nodepoolset.rollout.state import Pool, Rollout
+from nodepoolset.rollout.words import numbers_in, quoted
 from nodepoolset.rollout.workload import NO_EXECUTE
 
 
 def keep_groups(rollout: Rollout) -> None:
     for pool in rollout.pools:
-        if pool.orphaned:
+        if pool.orphaned or pool.untouchable:
             continue
         if pool.intent and pool.slot and pool.current is None and not pool.frozen:
-            _ensure(rollout, pool, _new_group(rollout, pool, pool.intent))
+            _create(rollout, pool, pool.intent)
         wanted = {ticket.group for ticket in pool.tickets}
         wanted |= {group.name for group in (pool.home, pool.current) if group}
         for group in pool.groups:
@@ -45,6 +47,20 @@ def awaits_group(rollout: Rollout, pool: Pool) -> bool:
         and not rollout.passed(last.repeat_at)
         for last in rollout.recall.outcomes.values()
     )
+
+
+def _create(rollout: Rollout, pool: Pool, intent: PoolIntent) -> None:
+    wanted, served = intent.template.version, rollout.snapshot.inventory.control_plane_version
+    ours, theirs = numbers_in(wanted or ""), numbers_in(served or "")
+    if ours[: len(theirs)] > theirs[: len(ours)]:
+        message = (
+            f"The control plane is at {quoted(served or '', 80)}, older than the version "
+            f"{quoted(wanted or '', 80)}. Upgrade the control plane, or lower the version"
+        )
+        pool.tidy = False
+        pool.blockers.append(Blocker(reason=Reason.CONTROL_PLANE_BEHIND, message=message))
+    else:
+        _ensure(rollout, pool, _new_group(rollout, pool, intent))
 
 
 def _ensure(rollout: Rollout, pool: Pool, spec: GroupSpec) -> None:
@@ -85,7 +101,7 @@ def _updated(
         labels = {**group.labels, **labels}
         slots = {taint.slot for taint in taints}
         taints |= {taint for taint in group.taints if taint.slot not in slots}
-    if group is pool.home and group.policy is None:
+    if group is pool.home and not group.pinned:
         in_use = {m.zone for m in group.machines} | {t.zone for t in pool.requested}
         spec = replace(spec, zones=tuple(sorted(pool.sizes.keys() | in_use)))
     return replace(spec, labels=labels, taints=frozenset(taints))

@@ -71,7 +71,7 @@ class _Grower:
             zone
             for zone in +self.needs
             if (self._have[zone] < self._want[zone] or above < self._max_surge)
-            and (self.home.policy is None or zone in self.home.zones)
+            and (not self.home.pinned or zone in self.home.zones)
             and may_ask(self._rollout, self.pool, zone, held)
         ]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nodepoolset.api.capacity import OnDemand
-from nodepoolset.api.spec import DeletionPolicy, NodePool, Spec
+from nodepoolset.api.spec import Adoption, DeletionPolicy, NodePool, Spec
 from nodepoolset.api.strategy import BlueGreen, ReadinessGate
 from nodepoolset.api.values import count_of, is_zero, seconds
 from nodepoolset.rollout.provider import Bounds, Template
@@ -26,6 +26,7 @@ class PoolIntent:
     revision: str
     own_deletion_policy: DeletionPolicy | None
     depends_on: tuple[str, ...]
+    adopt: tuple[Adoption, ...]
     surge: int | str
     unavailable: int | str
     soak: float | None
@@ -90,6 +91,7 @@ def resolve(spec: Spec, pool: NodePool) -> PoolIntent:
         revision=revision_of(template, [spec.rollout_token, pool.rollout_token]),
         own_deletion_policy=pool.deletion_policy,
         depends_on=tuple(pool.depends_on or ()),
+        adopt=tuple(pool.adopt or ()),
         surge=0 if spec.node_pool_update_policy.max_total_surge == 0 else surge,
         unavailable=unavailable,
         soak=seconds((strategy.blue_green or BlueGreen()).soak or "1h") if blue_green else None,

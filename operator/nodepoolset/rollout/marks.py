@@ -38,7 +38,7 @@ def mark_nodes(rollout: Rollout) -> bool:
     rolling = [pool for pool in rollout.pools if pool.rolling]
     arrived = {p.name for p in rolling if any(m.sound and not m.outdated for m in p.members)}
     moving = any(not pool.stuck for pool in rolling)
-    shields = {member for pool in rolling for member in needs_shield(pool)}
+    shields = {member for pool in rollout.pools for member in needs_shield(pool)}
     in_place = True
     for pool, member in rollout.members():
         node = member.node
@@ -81,6 +81,9 @@ def _change(
         taints = {taint for taint in intent.taints if taint.effect != NO_EXECUTE}
         # NoExecute comes only with birth, and goes once the group has given it up.
         taints |= {t for t in node.taints & group.taints if t.effect == NO_EXECUTE}
+        # Some providers cannot taint a node from birth. Until it has pods, that is as good.
+        if node.marks is None and not rollout.cluster.pods_to_drain(node.name):
+            taints |= intent.evicting_taints & group.taints
         taints |= stand_ins(intent, node.taints, taints)
     else:
         labels = {k: v for k, v in node.labels.items() if k in ours.labels and k != _EXCLUDE}

@@ -1,6 +1,6 @@
 """The mistakes in a spec that the API server cannot see. Each names the field and a mend."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from nodepoolset.api import names
@@ -16,6 +16,9 @@ _MAX_LABEL_KEY = 317
 
 def mistakes_in(spec: Spec) -> Iterator[str]:
     earlier: set[str] = set()
+    claims = Counter(entry.name for pool in spec.node_pools for entry in pool.adopt or ())
+    for name in (name for name, count in claims.items() if count > 1):
+        yield f"spec.nodePools: {name} is in adopt more than once; keep one entry"
     for index, pool in enumerate(spec.node_pools):
         for mistake in _mistakes_in_pool(spec, pool, earlier):
             yield f"spec.nodePools[{index}].{mistake}"
@@ -34,6 +37,8 @@ def _mistakes_in_pool(spec: Spec, pool: NodePool, earlier: set[str]) -> Iterator
     for taint in pool.taints or ():
         if taint.key.startswith(_RESERVED_TAINT_PREFIXES):
             yield f"taints: {taint.key} is set by the operator or Kubernetes; use another key"
+    if pool.adopt and pool.on_demand:
+        yield "adopt: an entry with onDemand has no machines of its own; adopt in another pool"
     budget = spec.node_pool_update_policy.max_total_surge
     if spec.strategy_of(pool).type == "BlueGreen":
         if budget is not None and budget < pool.largest:
@@ -70,6 +75,6 @@ def mistakes_in_placement(spec: Spec, rules: PlacementRules) -> Iterator[str]:
             yield (
                 f"spec.nodePools[{pools[-1][0]}].placement: a placement policy holds at most "
                 f"{rules.machines_per_policy} machines, and {total} could be in the one of "
-                f"{named('pool', [pool.name for _, pool in pools])}; lower replicas or "
-                "autoscaling.maxReplicas, or use more policies"
+                f"{named('pool', [pool.name for _, pool in pools])}; lower replicas, "
+                "autoscaling.maxReplicas or onDemand.maxGroups, or use more policies"
             )

@@ -1,6 +1,5 @@
 """How many nodes a placement group's pending Pods need, by first fit, largest first."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -8,13 +7,13 @@ from nodepoolset.api import names
 from nodepoolset.rollout.workload import Pod, PodPhase
 
 _ROUNDING = 1e-9
+_ON_EVERY_NODE = ("pods", "memory", "ephemeral-storage")
 
 
 @dataclass(slots=True)
 class Bin:
     free: dict[str, float]
     has_loner: bool = False
-    used: bool = False
 
     @classmethod
     def of(cls, allocatable: Mapping[str, float], pods: Iterable[Pod] = ()) -> "Bin":
@@ -22,25 +21,24 @@ class Bin:
         for pod in pods:
             if pod.phase is not PodPhase.FINISHED:
                 result.put(pod)
-        result.used = False
         return result
 
     def fits(self, pod: Pod) -> bool:
-        if self.has_loner and _is_loner(pod):
-            return False
-        return all(self.free.get(k, 0) + _ROUNDING >= v for k, v in _needs(pod, self.free).items())
+        return not (self.has_loner and _is_loner(pod)) and not self.lacks(pod)
+
+    def lacks(self, pod: Pod) -> list[str]:
+        needs = _needs(pod, self.free).items()
+        return sorted(name for name, amount in needs if self.free.get(name, 0) + _ROUNDING < amount)
 
     def put(self, pod: Pod) -> None:
         self.has_loner |= _is_loner(pod)
-        self.used = True
         for resource, amount in _needs(pod, self.free).items():
             self.free[resource] = self.free.get(resource, 0) - amount
 
 
 def _needs(pod: Pod, offered: Mapping[str, float]) -> Mapping[str, float]:
-    """Only what decides the kind of machine counts where a shape is silent, as on disk space."""
-    needs = Counter({"pods": 1, **pod.requests})
-    return {k: v for k, v in needs.items() if k in offered or "/" in k}
+    needs = {"pods": 1, **pod.requests}
+    return {k: v for k, v in needs.items() if k in offered or k not in _ON_EVERY_NODE}
 
 
 def _is_loner(pod: Pod) -> bool:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from nodepoolset.api.status import Status, Step
 from nodepoolset.rollout.actions import Action
+from nodepoolset.rollout.adoption import adopt_groups
+from nodepoolset.rollout.demand import tell_of_waits
 from nodepoolset.rollout.diagnosis import report_unsound_nodes
 from nodepoolset.rollout.drain import Drain, assess
 from nodepoolset.rollout.evictions import Allowance, evict_pods
@@ -48,6 +50,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     obstacles = Obstacles(rollout)
 
     settle_tickets(rollout)
+    adopt_groups(rollout)
     assign_slots(rollout)
     admit_retirements(rollout, obstacles)
     admit_growth(rollout, obstacles)
@@ -62,6 +65,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
     release_slots(rollout)
     report_unsound_nodes(rollout)
+    tell_of_waits(rollout)
     finished = _is_finished(rollout)
     status = report(rollout)
     return Plan(

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from nodepoolset.api.capacity import Reservation
 from nodepoolset.rollout.workload import Taint
 
+ANY_ZONE = "default"
+"""The zone of a machine for which the template, or the provider, chooses."""
+
 # The machine families that Google Cloud can place compactly.
 COMPACT_FAMILIES = frozenset(
     {"a2", "a3", "a4", "c2", "c2d", "c3", "c3d", "c4", "c4d", "g2", "g4", "h3", "h4d", "n2", "n2d"}
@@ -65,6 +68,8 @@ class GroupSpec:
     zones: tuple[str, ...] = ()
     bounds: Bounds | None = None
     """For the provider's autoscaler, over all zones. None turns it off."""
+    adopt: bool = False
+    """The provider has a pool of this name, which becomes the group."""
 
 
 class MachineState(StrEnum):
@@ -91,6 +96,8 @@ class Machine:
     """The token of the `grow` that made it."""
     drifted: bool = False
     """The provider itself would make this machine differently today."""
+    removable: bool = True
+    """False while the provider can only remove others of its group."""
     problem: Problem | None = None
 
 
@@ -106,7 +113,25 @@ class Group:
     bounds: Bounds | None = None
     policy: str | None = None
     """If it is compact: its placement policy's name, or for want of one its own."""
+    zones_are_fixed: bool = False
+    superseded: bool = False
+    """It must not grow, so the pool moves to a new group of the same revision."""
+    hold: str | None = None
+    """What to wait for, while the provider itself works on it or would not act on a change."""
     machines: tuple[Machine, ...] = ()
+
+    @property
+    def pinned(self) -> bool:
+        return self.zones_are_fixed or self.policy is not None
+
+
+class Candidate(NamedTuple):
+    """A provider's pool that is nobody's, held against a template."""
+
+    group: Group
+    differences: tuple[str, ...]
+    unstated: tuple[str, ...]
+    """Its settings of which the template says nothing, and which a successor would lose."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -118,5 +143,7 @@ class Inventory:
     """Where a new pool goes when it names no zones."""
     machines_per_policy: int | None = None
     control_plane_version: str | None = None
+    may_disrupt: str | None = None
+    """How the provider could evict pods by itself, past their budgets."""
     labels_groups_by_name: bool = False
     """The provider sets the placement group label itself, to the group's name."""

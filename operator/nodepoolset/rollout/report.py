@@ -42,7 +42,13 @@ def report(rollout: Rollout) -> Status:
             rollout.note(pool, "PoolDeleted", "all of its machines are gone")
     status = set_status(resource, pools, rollout.now, paused=resource.paused)
     _note_control(rollout, status)
-    return status.model_copy(update={"cluster_uid": rollout.snapshot.cluster_uid})
+    shown = status.conditions
+    if risk := rollout.snapshot.inventory.may_disrupt:
+        holds = {"ProviderMayDisrupt": True}
+        shown = shown + conditions(resource, holds, "AutoUpgrade", quoted(risk), rollout.now)
+    return status.model_copy(
+        update={"cluster_uid": rollout.snapshot.cluster_uid, "conditions": shown}
+    )
 
 
 def _note_control(rollout: Rollout, status: Status) -> None:
@@ -71,12 +77,14 @@ def _may_leave_a_group(rollout: Rollout, pool: Pool) -> bool:
 def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
     done = pool.done
     _run_clock(rollout, pool, done=done)
-    blockers = [] if pool.frozen else pool.blockers
+    blockers = [] if _rests(pool) else pool.blockers
     if pool.stuck and not blockers:
         blockers = [blocker for _, blocker in pool.delays]
     waits = [] if done or pool.stuck else [text for text, _ in pool.delays] + pool.excuses
-    if pool.frozen:
+    if _rests(pool):
         waits = ["a resume"] if pool.paused and not done and pool.mode is not Mode.ORPHANED else []
+    if pool.hold and not pool.orphaned:
+        waits.append(quoted(pool.hold))
     if pool.skipped and pool.mode is Mode.DELETING:
         waits.append(f"its name to leave the annotation {names.SKIP_ANNOTATION}, to be deleted")
     ready = [member for member in pool.members if member.sound]
@@ -98,6 +106,8 @@ def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
             slot=pool.slot,
             sizes=pool.sizes,
             counted=dict(sorted(head_count(pool).items())) if pool.autoscaled else None,
+            grown=pool.grown or None if pool.slot else None,
+            adopted=pool.adopted or None,
             soak_since=pool.soak_since,
             idle_since=pool.idle_since,
             deletion_policy=(
@@ -112,6 +122,11 @@ def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:
     return status
 
 
+def _rests(pool: Pool) -> bool:
+    """An adoption freezes a pool too, but has blockers and a deadline."""
+    return pool.frozen and (pool.paused or pool.skipped or not pool.to_adopt)
+
+
 def _groups_of(rollout: Rollout, pool: Pool) -> list[Group]:
     if pool.intent and pool.intent.is_template:
         return [g for each in rollout.pools for g in each.groups if g.pool == pool.name]
@@ -121,11 +136,11 @@ def _groups_of(rollout: Rollout, pool: Pool) -> list[Group]:
 def _run_clock(rollout: Rollout, pool: Pool, *, done: bool) -> None:
     """The deadline runs while the pool waits for something outside the rollout."""
     waiting_its_turn = (
-        pool.slot is None and needs_slot(pool) and not pool.tickets and not pool.stuck
+        pool.slot is None and needs_slot(pool) and not (pool.tickets or pool.stuck or pool.to_adopt)
     )
     if (
         done
-        or pool.frozen
+        or _rests(pool)
         or waiting_its_turn
         or (pool.excuses and not pool.blockers and not pool.delays)
     ):
@@ -148,7 +163,7 @@ def _phase(pool: Pool, *, done: bool) -> PoolPhase:
         return PoolPhase.DELETING
     if pool.slot:
         return PoolPhase.CREATING if pool.slot is Slot.CREATE else PoolPhase.UPDATING
-    if needs_slot(pool) or not pool.matches_spec:
+    if needs_slot(pool) or pool.to_adopt or not pool.matches_spec:
         return PoolPhase.PENDING
     return PoolPhase.READY if done else PoolPhase.UPDATING
 

@@ -43,6 +43,8 @@ class Headroom:
             return self._fresh[zone] > self._want[zone] and (
                 not member.sound or self._within_limit(self._sound, zone)
             )
+        if pool.blue_green and pool.soak_since and not self._green_is_down:
+            return not self._new_node_failed
         if self._green_is_down:
             # Only what a passed-over revision left may go, to make room for the new one.
             blue = self._all - self._fresh
@@ -92,7 +94,7 @@ def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
 def may_drain(rollout: Rollout, pool: Pool) -> bool:
     if pool.frozen:
         return False
-    if pool.mode is Mode.DELETING and (creating := being_created(rollout)):
+    if pool.mode is Mode.DELETING and not pool.idle_since and (creating := being_created(rollout)):
         pool.excuses.append(f"{named('pool', [each.name for each in creating])} to be created")
         return False
     return True
@@ -104,7 +106,7 @@ def _revocable(ticket: Ticket) -> bool:
 
 def _cancel_unwanted(rollout: Rollout, pool: Pool, *, all_surge: bool) -> None:
     """Gives back machines that never served: a passed-over revision's, or all of the surge."""
-    if pool.paused or pool.mode is Mode.ORPHANED:
+    if pool.paused or pool.orphaned or pool.untouchable:
         return
     surplus = by_zone(member for member in pool.members if member.staying) - Counter(pool.sizes)
     home = pool.home
@@ -125,7 +127,8 @@ def _is_idle(rollout: Rollout, member: Member) -> bool:
 
 def _is_candidate(rollout: Rollout, member: Member) -> bool:
     unsettled = member.step in (Step.GROWING, Step.MISSING) and not is_lost(rollout, member)
-    return member.staying and not unsettled and not (member.excused and not member.sound)
+    arriving = member.excused and not member.sound
+    return member.staying and member.machine.removable and not unsettled and not arriving
 
 
 def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles) -> None:

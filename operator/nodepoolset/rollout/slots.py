@@ -75,7 +75,6 @@ def being_created(rollout: Rollout) -> list[Pool]:
 
 
 def _is_unborn(pool: Pool) -> bool:
-    """A group made on demand is not waited for: its turn may depend on another's retiring."""
     return not pool.groups and not (pool.intent and pool.intent.on_demand)
 
 

@@ -7,14 +7,23 @@ from enum import Enum, auto
 from typing import Any
 
 from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.spec import Adoption
 from nodepoolset.api.status import Backoff, Blocker, PoolStatus, Reason, Slot, Step, Ticket
 from nodepoolset.rollout.actions import Action, Recall
 from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.intent import PoolIntent
-from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState, Problem, Shape
+from nodepoolset.rollout.provider import (
+    Candidate,
+    Group,
+    Inventory,
+    Machine,
+    MachineState,
+    Problem,
+    Shape,
+)
 from nodepoolset.rollout.revision import digest
 from nodepoolset.rollout.words import quoted
-from nodepoolset.rollout.workload import Node
+from nodepoolset.rollout.workload import Node, Pod
 
 LEAVING = (Step.WAITING, Step.DRAINING, Step.REMOVING)
 
@@ -31,6 +40,8 @@ class Snapshot:
     recall: Recall
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     """For each pool with onDemand."""
+    candidates: Mapping[str, Candidate] = field(default_factory=dict)
+    """For each adopt entry that is not yet used, if the provider has such a pool."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +101,8 @@ class Member:
 
     @property
     def staying(self) -> bool:
-        return self.machine.state is not MachineState.DELETING and self.step not in LEAVING
+        ended = self.machine.state is MachineState.DELETING or (self.excused and self.refusal)
+        return not ended and self.step not in LEAVING
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -112,6 +124,10 @@ class Pool:
     backoffs: dict[str, Backoff]
     loose: list[Ticket]
     """Tickets whose machine the provider does not show: not yet, or no longer."""
+    grown: int = 0
+    asking: list[Pod] = field(default_factory=list)
+    """For a group made on demand, its Pods that have no node."""
+    to_adopt: list[Adoption] = field(default_factory=list)
     soak_since: float | None = None
     idle_since: float | None = None
     stuck: bool = False
@@ -134,7 +150,22 @@ class Pool:
 
     @property
     def frozen(self) -> bool:
-        return self.paused or self.skipped or self.orphaned
+        return self.paused or self.skipped or self.orphaned or self.untouchable
+
+    @property
+    def adopted(self) -> list[str]:
+        entries = {entry.name for entry in self.intent.adopt} if self.intent else set()
+        known = self.before.ledger.adopted or () if self.before.ledger else ()
+        return sorted(entries & {*known, *(group.name for group in self.groups)})
+
+    @property
+    def hold(self) -> str | None:
+        return next((group.hold for group in self.groups if group.hold), None)
+
+    @property
+    def untouchable(self) -> bool:
+        """Not even a machine that dies is replaced."""
+        return bool(self.to_adopt or self.hold)
 
     @property
     def autoscaled(self) -> bool:
@@ -192,7 +223,7 @@ class Pool:
 
     @property
     def converged(self) -> bool:
-        if self.lacks_group or self.loose or not self.matches_spec:
+        if self.lacks_group or self.to_adopt or self.loose or not self.matches_spec:
             return False
         members = [member for member in self.members if member.staying or not member.excused]
         settled = all((m.sound or m.excused) and m.staying and not m.outdated for m in members)
@@ -205,7 +236,7 @@ class Pool:
     @property
     def home(self) -> Group | None:
         """The group that grows. Without a slot, a pool stays on the revision that it runs."""
-        if self.intent is None or self.intent.is_template:
+        if self.intent is None or self.intent.is_template or self.untouchable:
             return None
         return self.current if self.slot is not None and not self.frozen else self.serving
 
@@ -232,7 +263,7 @@ class Rollout:
     actions: list[Action] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     wake_at: float | None = None
-    told: int = 0
+    told: set[str] = field(default_factory=set)
     _tokens: int = 0
 
     @property

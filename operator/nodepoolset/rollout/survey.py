@@ -6,6 +6,7 @@ from dataclasses import replace
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus, Step
 from nodepoolset.api.values import seconds
+from nodepoolset.rollout.adoption import unused
 from nodepoolset.rollout.autoscaling import live_sizes
 from nodepoolset.rollout.demand import Demand, find_demands, pool_of, size_for
 from nodepoolset.rollout.intent import PoolIntent, resolve
@@ -54,8 +55,7 @@ def _survey_pool(
     idle_since = None
     if demand and not demand.pods and mode is Mode.ACTIVE and (asked := demand.intent.on_demand):
         idle_since = ledger.idle_since or rollout.now
-        unused = not groups and not ledger.slot
-        if unused or rollout.passed(idle_since + seconds(asked.idle_timeout)):
+        if not (groups or ledger.slot) or rollout.passed(idle_since + seconds(asked.idle_timeout)):
             mode = Mode.DELETING
     if mode is not Mode.ACTIVE:
         intent = None
@@ -81,9 +81,13 @@ def _survey_pool(
         loose=[],
         soak_since=ledger.soak_since,
         idle_since=idle_since,
+        asking=[pod for pod in demand.pods if pod.unschedulable] if demand else [],
     )
     _attach_tickets(pool, ledger)
     if intent:
+        # With groups of its own, a pool has long since replaced what it can no longer find.
+        waiting = unused(intent.adopt, before, groups)
+        pool.to_adopt = [e for e in waiting if e.name in rollout.snapshot.candidates or not groups]
         _settle_sizes(rollout, pool, intent, ledger, demand)
     return pool
 
@@ -92,12 +96,15 @@ def _settle_sizes(
     rollout: Rollout, pool: Pool, intent: PoolIntent, ledger: Ledger, demand: Demand | None
 ) -> None:
     running = by_zone(member for member in pool.members if member.staying)
+    adopting = pool.to_adopt or pool.adopted != (ledger.adopted or [])
+    if adopting:
+        ledger = Ledger()  # the machines that come with it are no growth, and no surplus
     had, replicas = ledger.sizes or dict(sorted(running.items())), intent.replicas
     if demand:
         replicas = size_for(rollout, pool, demand, sum(had.values()))
     elif intent.bounds and (had or pool.groups):
         if ledger.counted is not None:
-            had = live_sizes(pool, had, ledger.counted)
+            had = live_sizes(pool, had, ledger)
         replicas = intent.bounds.clamp(sum(had.values()))
     pool.intent = replace(intent, replicas=replicas)
 
@@ -125,9 +132,15 @@ def _mode_of(rollout: Rollout, intent: PoolIntent | None, before: PoolStatus) ->
 
 
 def _fits(group: Group, intent: PoolIntent) -> bool:
-    # A compact group cannot move to another zone.
-    in_place = not (intent.template.compact and intent.zones) or group.zones == intent.zones
-    return group.revision == intent.revision and intent.evicting_taints <= group.taints and in_place
+    same = group.revision == intent.revision and intent.evicting_taints <= group.taints
+    return same and not group.superseded and _has_the_zones(group, intent)
+
+
+def _has_the_zones(group: Group, intent: PoolIntent) -> bool:
+    if not intent.zones or not (group.pinned or intent.template.compact):
+        return True
+    # An autoscaler would go on using a zone that was dropped.
+    return group.zones == intent.zones if intent.bounds else set(intent.zones) <= set(group.zones)
 
 
 def _survey_member(
@@ -152,8 +165,9 @@ def _attach_tickets(pool: Pool, ledger: Ledger) -> None:
     by_id = {member.machine.id: member for member in pool.members}
     by_token = {member.machine.token: member for member in pool.members}
     for ticket in ledger.tickets:
-        growing = ticket.step is Step.GROWING
-        member = by_token.get(ticket.token) if growing else by_id.get(ticket.machine or "")
+        # A provider may name a machine only some time after it has accepted the request.
+        arriving = ticket.step in (Step.GROWING, Step.BOOTING)
+        member = (arriving and by_token.get(ticket.token)) or by_id.get(ticket.machine or "")
         if member:
             member.ticket = ticket
         else:

@@ -21,7 +21,7 @@ def settle_tickets(rollout: Rollout) -> None:
         pool.loose = [ticket for ticket in pool.loose if _stays_open(rollout, pool, ticket)]
         started = pool.last_progress
         pool.stuck = (
-            not pool.frozen
+            (bool(pool.to_adopt) or not pool.frozen)
             and not pool.converged
             and started is not None
             and rollout.passed(started + rollout.deadline)
@@ -65,10 +65,11 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
         last = rollout.recall.get(Grow(ticket.group, ticket.zone, ticket.token).key)
         if last and last.result is Result.RUNNING:
             return  # were the machine removed now, the call under way could make it again
+    if ticket and ticket.step in (Step.GROWING, Step.BOOTING):
         ticket = member.ticket = amended(ticket, step=Step.BOOTING, machine=machine.id)
 
-    refused = member.refusal
-    if refused and member.step is not Step.REMOVING and (ticket or pool.mode is not Mode.ORPHANED):
+    refused = None if member.excused else member.refusal
+    if refused and member.step is not Step.REMOVING and (ticket or not pool.orphaned):
         back_off(rollout, pool, member.zone, refused)
         member.ticket = rollout.open_ticket(
             Step.REMOVING, member.group.name, member.zone, machine.id

@@ -1,5 +1,6 @@
 """Small helpers for the messages that users read."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -15,6 +16,13 @@ def named(noun: str, items: Sequence[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def numbers_in(version: str) -> tuple[int, ...]:
+    """Of a version such as v1.34.3-gke.100. An alias such as latest has none."""
+    match = re.match(r"v?([0-9]+(?:\.[0-9]+)*)(?:-gke\.([0-9]+))?", version)
+    parts = [*match[1].split("."), *filter(None, [match[2]])] if match else []
+    return tuple(map(int, parts))
 
 
 def quoted(text: str, most: int = 500) -> str:

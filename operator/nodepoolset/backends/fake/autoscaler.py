@@ -9,6 +9,8 @@ from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.packing import Bin
 from nodepoolset.rollout.provider import Group, Machine, MachineState, Shape
 
+_BACKS_OFF_FOR = 30.0
+
 
 class Add(NamedTuple):
     zone: str
@@ -29,6 +31,8 @@ class Autoscaler:
         empty = {m.id: before.get(m.id, now) for m in alive if _is_unneeded(m, cluster)}
         self._empty_since[group.name] = empty
 
+        if refused := [m for m in alive if m.problem and m.id in empty]:
+            return refused[0] if now >= empty[refused[0].id] + _BACKS_OFF_FOR else None
         coming = any(machine.state is MachineState.CREATING for machine in alive)
         if len(alive) < group.bounds.most and not coming:
             sizes = Counter(machine.zone for machine in alive)
@@ -41,6 +45,8 @@ class Autoscaler:
 
 def _is_unneeded(machine: Machine, cluster: Cluster) -> bool:
     node = cluster.node_of(machine.provider_id)
+    if machine.problem:
+        return True
     return bool(node and node.ready and not node.shielded and not cluster.pods_to_drain(node.name))
 
 

@@ -12,10 +12,12 @@ from pydantic import Field, TypeAdapter, ValidationError
 from nodepoolset.api import names
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.values import LabelKey, LabelValue, PoolName, Quantity, seconds
+from nodepoolset.backends.documents import compare
 from nodepoolset.backends.fake import resources
 from nodepoolset.backends.fake.nodes import shape_of
 from nodepoolset.backends.fake.objects import body_of, groups_of, new_machine
 from nodepoolset.backends.fake.resources import (
+    ADOPTING_ANNOTATION,
     CLOUDS,
     GROUPS,
     MACHINES,
@@ -27,6 +29,7 @@ from nodepoolset.backends.fake.resources import (
 )
 from nodepoolset.backends.protocol import (
     Backend,
+    Candidate,
     Context,
     Failed,
     GroupSpec,
@@ -38,7 +41,7 @@ from nodepoolset.backends.protocol import (
     Shape,
     Template,
 )
-from nodepoolset.cluster.api import ApiError, tolerating
+from nodepoolset.cluster.api import ApiError, Json, tolerating
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.cluster.wire import taint_to_wire
 from nodepoolset.rollout.provider import COMPACT_FAMILIES
@@ -60,7 +63,7 @@ class PoolConfig(Input):
 class FakeBackend(Backend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
-    optional_fields = frozenset({"autoscaling", "onDemand", "placement", "reservation"})
+    optional_fields = frozenset({"adopt", "autoscaling", "onDemand", "placement", "reservation"})
 
     def __init__(self, context: Context, config: Config) -> None:
         super().__init__(context, config)
@@ -113,8 +116,11 @@ class FakeBackend(Backend[Config]):
         complete = all(machine.spec.group in self._groups.items for machine in machines)
         if not complete or not all(watch.current for watch in self._watches):
             return None
+        groups = self._groups.items.items()
+        settled = {k: g for k, g in groups if ADOPTING_ANNOTATION not in g.metadata.annotations}
         return Inventory(
-            groups=tuple(groups_of(self._groups.items, machines)),
+            groups=tuple(groups_of(settled, machines)),
+            control_plane_version=self._cloud.control_plane_version,
             default_zones=("zone-a",),
             machines_per_policy=self.config.machines_per_policy,
         )
@@ -140,19 +146,12 @@ class FakeBackend(Backend[Config]):
             "bounds": list(group.bounds or ()),
         }
         with self._call():
+            labels = {names.POOL_LABEL: group.pool, names.REVISION_LABEL: group.revision}
+            if group.adopt:
+                await self._adopt(group.name, self._owner | labels, marks)
+                return
             if template := group.template:
-                spec = FakeGroupSpec(
-                    cloud=self.config.cloud,
-                    version=template.version or "1.34.0",
-                    machine_type=template.machine_type or _DEFAULT_MACHINE_TYPE,
-                    image=template.image or "fake-os",
-                    boot_disk_size_gb=template.boot_disk_size_gb or 100,
-                    compact=template.compact,
-                    policy_name=template.policy_name,
-                    reservation=template.reservation.name if template.reservation else None,
-                    allocatable=PoolConfig.model_validate(template.config).allocatable,
-                )
-                labels = {names.POOL_LABEL: group.pool, names.REVISION_LABEL: group.revision}
+                spec = self._spec_of(template)
                 metadata = {"name": group.name, "labels": self._owner | labels}
                 with tolerating(HTTPStatus.CONFLICT):
                     await self._api.create(
@@ -162,6 +161,59 @@ class FakeBackend(Backend[Config]):
             changes = [{"op": "add", "path": f"/spec/{k}", "value": v} for k, v in marks.items()]
             with tolerating(HTTPStatus.NOT_FOUND):
                 await self._api.patch(f"{GROUPS}/{group.name}", changes)
+
+    def _spec_of(self, template: Template) -> FakeGroupSpec:
+        return FakeGroupSpec(
+            cloud=self.config.cloud,
+            version=template.version or "1.34.0",
+            machine_type=template.machine_type or _DEFAULT_MACHINE_TYPE,
+            image=template.image or "fake-os",
+            boot_disk_size_gb=template.boot_disk_size_gb or 100,
+            compact=template.compact,
+            policy_name=template.policy_name,
+            reservation=template.reservation.name if template.reservation else None,
+            allocatable=PoolConfig.model_validate(template.config).allocatable,
+        )
+
+    async def _unowned(self, name: str) -> tuple[FakeGroup, list[FakeMachine]] | None:
+        if (found := await self._api.find(f"{GROUPS}/{name}")) is None:
+            return None
+        group = FakeGroup.model_validate(found)
+        owner = [group.metadata.labels.get(key) for key in self._owner]
+        if any(owner) and owner != list(self._owner.values()):
+            raise Failed.owned(name, f"NodePoolSet {owner[0]}/{owner[1]}")
+        machines = map(FakeMachine.model_validate, await self._api.items(MACHINES))
+        return group, [machine for machine in machines if machine.spec.group == name]
+
+    async def inspect(self, name: str, template: Template) -> Candidate | None:
+        with self._call():
+            found = await self._unowned(name)
+        if found is None:
+            return None
+        marks = {"labels", "taints", "zones", "bounds"}
+        specs = (found[0].spec, self._spec_of(template))
+        has, wants = (spec.model_dump(mode="json", exclude=marks) for spec in specs)
+        return Candidate(groups_of({name: found[0]}, found[1])[0], *compare(has, wants))
+
+    async def _adopt(self, name: str, labels: dict[str, str], marks: Json) -> None:
+        """The group stays out of the inventory until the watch has each of its machines."""
+        if (found := await self._unowned(name)) is None:
+            return
+        group, machines = found
+        if not labels.items() <= group.metadata.labels.items():
+            claim = {"resourceVersion": group.metadata.resource_version, "labels": labels}
+            claim["annotations"] = {ADOPTING_ANNOTATION: "true"}
+            await self._api.merge(f"{GROUPS}/{name}", {"metadata": claim, "spec": marks})
+        elif ADOPTING_ANNOTATION not in group.metadata.annotations:
+            return
+        unseen = [m.metadata.name for m in machines if m.metadata.name not in self._machines.items]
+        for each in unseen:
+            patch = {"metadata": {"labels": labels | {resources.GROUP_LABEL: name}}}
+            await self._api.merge(f"{MACHINES}/{each}", patch)
+        if unseen:
+            raise RetryAfter("the adopted machines have yet to show")
+        done = {"metadata": {"annotations": {ADOPTING_ANNOTATION: None}}}
+        await self._api.merge(f"{GROUPS}/{name}", done)
 
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
         with self._call():

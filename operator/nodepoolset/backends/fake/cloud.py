@@ -97,8 +97,8 @@ class Cloud:
 
     def _node_of(self, name: str) -> Node | None:
         """The fake cloud touches no Node but its own."""
-        node = self._nodes.items.get(name)
-        return node if node and node.provider_id == resources.PROVIDER + name else None
+        node, machine = self._nodes.items.get(name), self._machines.items.get(name)
+        return node if node and machine and node.provider_id == machine.provider_id else None
 
     def _settings_on(self, name: str) -> CloudSpec | None:
         """None where no working kubelet of ours is."""
@@ -154,7 +154,7 @@ class Cloud:
             if other.spec.cloud == machine.spec.cloud and other.spec.group in groups
             if other.status.provider_id or other.metadata.uid in self._admitted
         ]
-        status: Json = {"providerID": resources.PROVIDER + machine.metadata.name}
+        status: Json = {"providerID": machine.provider_id}
         if uid not in self._admitted and (
             problem := refusal(settings, group, machine.spec.zone, held)
         ):
@@ -194,7 +194,7 @@ class Cloud:
     async def _shut_down(self, machine: FakeMachine) -> None:
         name = machine.metadata.name
         node = await self._api.find(path(CORE, "nodes", name))
-        if node is None or node["spec"].get("providerID") == resources.PROVIDER + name:
+        if node is None or node["spec"].get("providerID") == machine.provider_id:
             await self._api.delete(path(CORE, "nodes", name))
             await self._kubelets.power_off(name)
         with tolerating(HTTPStatus.NOT_FOUND):

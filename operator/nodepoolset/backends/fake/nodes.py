@@ -55,7 +55,8 @@ def size_of(machine_type: str) -> dict[str, str]:
     """Read from a name such as n2-standard-4. Any other name gets that size."""
     match = re.search(r"-([a-z]+)-([1-9][0-9]{0,2})$", machine_type)
     family, cpus = (match[1], int(match[2])) if match else ("standard", 4)
-    return {"cpu": str(cpus), "memory": f"{cpus * _GIB_PER_CPU.get(family, 4)}Gi", "pods": "110"}
+    memory = f"{cpus * _GIB_PER_CPU.get(family, 4)}Gi"
+    return {"cpu": str(cpus), "memory": memory, "ephemeral-storage": "100Gi", "pods": "110"}
 
 
 def node_conditions(image: str, *, healthy: bool) -> list[Json]:

@@ -18,8 +18,8 @@ def groups_of(groups: Mapping[str, FakeGroup], machines: Iterable[FakeMachine]) 
     return [
         Group(
             name=name,
-            pool=group.metadata.labels[names.POOL_LABEL],
-            revision=group.metadata.labels[names.REVISION_LABEL],
+            pool=group.metadata.labels.get(names.POOL_LABEL, ""),
+            revision=group.metadata.labels.get(names.REVISION_LABEL, ""),
             labels=group.spec.labels,
             taints=frozenset(Taint(t.key, t.value, t.effect) for t in group.spec.taints),
             zones=tuple(group.spec.zones),

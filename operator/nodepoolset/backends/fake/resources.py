@@ -17,6 +17,7 @@ NAMESPACE_LABEL = f"{PREFIX}/namespace"
 GROUP_LABEL = f"{PREFIX}/group"
 BEHAVIOR_ANNOTATION = f"{PREFIX}/behavior"
 TAINT = f"{PREFIX}/node"
+ADOPTING_ANNOTATION = f"{PREFIX}/adopting"
 FINALIZER = f"{PREFIX}/shutdown"
 PROVIDER = "fake://"
 
@@ -66,6 +67,8 @@ class CloudSpec(Input):
     """How long a pod is unschedulable before the autoscaler adds a machine."""
     scale_down_delay: Duration = "10m"
     """How long a node is empty before the autoscaler removes it."""
+    control_plane_version: str | None = None
+    """Pools that ask for a later version wait. By default any version will do."""
     read_lag: Duration = "0s"
     """How long a change takes to show in what the operator reads."""
     busy_every: Count = 0
@@ -125,6 +128,8 @@ class MachineSpec(Model):
     group: str
     zone: str
     token: str
+    provider_id: str | None = Field(None, alias="providerID")
+    """For a stand-in of another cloud, which has its own form."""
 
 
 class MachineStatus(Model):
@@ -142,6 +147,10 @@ class FakeMachine(Model):
     metadata: Metadata
     spec: MachineSpec
     status: MachineStatus = Field(default_factory=MachineStatus)
+
+    @property
+    def provider_id(self) -> str:
+        return self.spec.provider_id or PROVIDER + self.metadata.name
 
 
 def definitions() -> list[dict[str, Any]]:

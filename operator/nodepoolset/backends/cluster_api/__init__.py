@@ -1,0 +1,1 @@
+"""Cluster API: a group is one MachineDeployment per zone. HyperShift builds on this."""

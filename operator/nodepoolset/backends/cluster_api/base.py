@@ -1,0 +1,338 @@
+"""The backend protocol over Cluster API's Machines. Subclasses say what owns them."""
+
+import asyncio
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+import structlog
+
+from nodepoolset.api import names
+from nodepoolset.api.status import Reason
+from nodepoolset.backends.cluster_api import removal
+from nodepoolset.backends.cluster_api.fleet import Fleet, Layout, as_provider_call
+from nodepoolset.backends.cluster_api.units import (
+    RECORD,
+    Record,
+    Unit,
+    is_deleting,
+    name_of,
+    split,
+)
+from nodepoolset.backends.documents import merged
+from nodepoolset.backends.protocol import Backend, ConfigT, Context
+from nodepoolset.cluster.api import ApiError, Json, path, tolerating
+from nodepoolset.cluster.watch import Watch
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import (
+    ANY_ZONE,
+    Bounds,
+    Group,
+    GroupSpec,
+    Inventory,
+    Machine,
+    Template,
+)
+from nodepoolset.rollout.revision import digest
+
+log = structlog.get_logger()
+
+_CLAIMS_KEPT = 1000
+_TRY_AGAIN_AFTER = 1.0
+
+
+class MachineBackend(Backend[ConfigT]):
+    zones_are_fixed: ClassVar[bool] = False
+
+    def __init__(
+        self, context: Context, config: ConfigT, layout: Layout, cluster: tuple[str, str, str]
+    ) -> None:
+        """`cluster` is the API, the plural and the name of the object that the machines join."""
+        super().__init__(context, config)
+        self.fleet = Fleet(context.api, layout, context.name)
+        api, plural, self.cluster_name = cluster
+        clusters = path(api, plural, namespace=context.namespace)
+        self._clusters = Watch(
+            context.api, clusters, dict, fieldSelector=f"metadata.name={self.cluster_name}"
+        )
+        self._watches: list[Watch[Any]] = [*self.fleet.watches, self._clusters]
+        self._inventory: Inventory | None = None
+
+    @abstractmethod
+    async def new_owners(self, group: GroupSpec, template: Template) -> dict[str, Json]:
+        """For each zone, the object to create, with no replicas."""
+
+    @abstractmethod
+    async def settings_patch(
+        self, unit: Unit, record: Record, bounds: Bounds | None, smallest: int
+    ) -> Json:
+        """What gives the owner the record's labels and taints, and these bounds.
+
+        `smallest` is the lesser of its size now and the size that it is about to have.
+        """
+
+    @abstractmethod
+    async def control_plane_version(self) -> str | None: ...
+
+    def copy_for(self, unit: Unit, name: str, zone: str) -> Json:
+        """Needed unless the zones are fixed."""
+        raise NotImplementedError
+
+    def hold_on(self, unit: Unit) -> str | None:
+        """Why the provider would not act on a change of replicas now."""
+        return None
+
+    def hindrance_of(self, unit: Unit) -> str | None:
+        """Why it cannot make Machines."""
+        return None
+
+    def would_be_clamped(self, unit: Unit, size: int) -> bool:
+        return False
+
+    async def clean_up(self, unit: Unit) -> None:
+        """Deletes what was made beside a group's owners."""
+
+    @property
+    def cluster(self) -> Json:
+        if found := next(iter(self._clusters.items.values()), None):
+            return found
+        message = f"spec.backend.config.clusterName: there is no cluster {self.cluster_name}"
+        raise Failed(Reason.INVALID_SPEC, f"{message} in this namespace; mend the name")
+
+    async def run(self) -> None:
+        changed = asyncio.Event()
+
+        def heard(before: object, after: object) -> None:
+            self._inventory = None
+            changed.set()
+            self.context.wake()
+
+        async with asyncio.TaskGroup() as tasks:
+            for watch in self._watches:
+                watch.listeners.append(heard)
+                tasks.create_task(watch.run())
+            while True:
+                await changed.wait()
+                changed.clear()
+                if all(watch.current for watch in self._watches) and not await self._tend():
+                    asyncio.get_running_loop().call_later(_TRY_AGAIN_AFTER, changed.set)
+
+    async def _tend(self) -> bool:
+        """Stores claims and carries removals on. Returns False if something must be tried again."""
+        done = True
+        for unit in self.fleet.cached():
+            tally = unit.tally
+            awaited = [token for token in tally.asked if token not in unit.arrivals]
+            try:
+                if unit.arrivals or len(awaited) > unit.unfilled:
+                    claimed = [*tally.claimed.items(), *unit.arrivals.items()][-_CLAIMS_KEPT:]
+                    changes = {"asked": awaited[: unit.unfilled], "claimed": dict(claimed)}
+                    await self.fleet.scale(unit, 0, tally.model_copy(update=changes))
+                else:
+                    await removal.carry_on(self.fleet, unit, self._resize)
+            except (ApiError, RetryAfter) as error:
+                log.debug("Will try again", unit=unit.name, cause=error.message)
+                done = False
+        return done
+
+    async def observe(self) -> Inventory:
+        if outage := next((watch.outage for watch in self._watches if watch.outage), None):
+            raise RetryAfter(outage.cause)
+        if not all(watch.current for watch in self._watches):
+            raise RetryAfter("the Machines have not been read yet")
+        version = await self.control_plane_version()
+        if self._inventory is None or self._inventory.control_plane_version != version:
+            by_group = defaultdict[str, list[Unit]](list)
+            for unit in self.fleet.cached():
+                by_group[unit.record.name].append(unit)
+            groups = (
+                self._group_of(head.record, units)
+                for units in by_group.values()
+                for head in units
+                if head.record.head
+            )
+            self._inventory = Inventory(
+                groups=tuple(groups), default_zones=(ANY_ZONE,), control_plane_version=version
+            )
+        return self._inventory
+
+    def _group_of(self, record: Record, units: list[Unit]) -> Group:
+        machines = [m for u in units for m in u.as_machines(u.record.zone, self.hindrance_of(u))]
+        return Group(
+            name=record.name,
+            pool=record.pool,
+            revision=record.revision,
+            labels=record.labels,
+            taints=frozenset(record.taints),
+            zones=tuple(record.zones),
+            zones_are_fixed=self.zones_are_fixed,
+            bounds=record.bounds,
+            superseded=any(m.drifted for m in machines) or any(is_deleting(u.owner) for u in units),
+            hold=next(filter(None, map(self.hold_on, units)), None),
+            machines=tuple(machines),
+        )
+
+    async def ensure(self, group: GroupSpec) -> None:
+        with as_provider_call():
+            units = await self.fleet.read(group.name)
+            if not any(unit.record.head for unit in units):
+                if group.adopt:
+                    await self._adopt(group)
+                elif group.template:
+                    for zone, owner in (await self.new_owners(group, group.template)).items():
+                        await self._create(owner, _record(group, zone, zone == group.zones[-1]))
+                return
+            for zone in sorted(set(group.zones) - {unit.record.zone for unit in units}):
+                owner = self.copy_for(units[-1], unit_name(group.name, zone), zone)
+                await self._create(owner, _record(group, zone, head=False))
+            await self._settle(await self.fleet.read(group.name), group)
+
+    async def _create(self, owner: Json, record: Record) -> None:
+        with tolerating(HTTPStatus.CONFLICT):
+            await self.fleet.api.create(self.fleet.layout.owners, merged(owner, self._mark(record)))
+
+    def _mark(self, record: Record) -> Json:
+        marks = {"annotations": {RECORD: record.model_dump_json()}}
+        return {"metadata": marks | {"labels": {names.SET_LABEL: self.context.name}}}
+
+    async def find_unowned(self, name: str) -> Unit | None:
+        """Raises Failed if the operator must not take it over."""
+        owner = await self.fleet.api.find(f"{self.fleet.layout.owners}/{quote(name, safe='')}")
+        if owner and (other := owner["metadata"].get("labels", {}).get(names.SET_LABEL)):
+            if other == self.context.name:
+                raise RetryAfter(f"{name} is this set's already, perhaps in another pool")
+            raise Failed.owned(name, f"NodePoolSet {self.context.namespace}/{other}")
+        return await self.fleet.unit_of(owner) if owner else None
+
+    @abstractmethod
+    def adoption_patch(self, unit: Unit) -> Json:
+        """What keeps the provider from replacing the unit's Machines by itself."""
+
+    async def _adopt(self, group: GroupSpec) -> None:
+        if unit := await self.find_unowned(group.name):
+            mark = self._mark(_record(group, group.zones[0], head=True))
+            await self.fleet.change_owner(unit, mark | self.adoption_patch(unit))
+
+    async def _settle(
+        self, units: list[Unit], group: GroupSpec, resized: dict[str, int] | None = None
+    ) -> bool:
+        """Returns whether it wrote. `resized` has the sizes that units are about to have."""
+        active = [unit for unit in units if unit.record.zone in group.zones]
+        sizes = {unit.name: unit.replicas for unit in units} | (resized or {})
+        shares = split(group.bounds, [sizes[unit.name] for unit in active]) if group.bounds else []
+        bounds = {unit.name: share for unit, share in zip(active, shares, strict=False)}
+        wrote = False
+        for unit in units:
+            record, share = (
+                _record(group, unit.record.zone, unit.record.head),
+                bounds.get(unit.name),
+            )
+            if share:
+                share = Bounds(min(share.least, unit.replicas), max(share.most, unit.replicas))
+            smallest = min(unit.replicas, sizes[unit.name])
+            patch = await self.settings_patch(
+                unit, record, share if share and share.most else None, smallest
+            )
+            marks = patch.get("metadata", {}).get("annotations", {})
+            patch["metadata"] = {"annotations": marks | {RECORD: record.model_dump_json()}}
+            if merged(unit.owner, patch) != merged(unit.owner):
+                await self.fleet.change_owner(unit, patch)
+                wrote = True
+        return wrote
+
+    async def _resize(self, unit: Unit, by: int, changes: dict[str, object]) -> None:
+        """Bounds make room first, so that nothing clamps the new size."""
+        size = unit.replicas + by
+        if by and unit.record.bounds:
+            units = await self.fleet.read(unit.record.name)
+            if await self._settle(units, _spec_of(units[-1].record), {unit.name: size}):
+                raise RetryAfter("the autoscaler's bounds are making room", 0.25)
+        if self.would_be_clamped(unit, size):
+            raise RetryAfter("the autoscaler's bounds have yet to take effect", 0.25)
+        await self.fleet.scale(unit, by, unit.tally.model_copy(update=changes))
+
+    async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
+        with as_provider_call():
+            unit = next((u for u in await self.fleet.read(group) if u.record.zone == zone), None)
+            if unit is None:
+                raise Failed(Reason.PROVIDER_ERROR, f"group {group} is not in zone {zone}")
+            tally = unit.tally
+            if new := [t for t in tokens if t not in tally.asked and t not in tally.claimed]:
+                times = [machine["metadata"]["creationTimestamp"] for machine in unit.machines]
+                latest = [m for m, at in zip(unit.machines, times, strict=True) if at == times[-1]]
+                newest = (max(times, default=""), [name_of(machine) for machine in latest])
+                changes = {
+                    "asked": tally.asked + new,
+                    "newest": tally.newest if tally.asked else newest,
+                }
+                await self._resize(unit, len(new), dict(changes))
+
+    async def remove(self, group: str, machine: Machine) -> None:
+        with as_provider_call():
+            for unit in await self.fleet.read(group):
+                if unit.record.zone == machine.zone:
+                    await self._remove_from(unit, machine)
+
+    async def _remove_from(self, unit: Unit, machine: Machine) -> None:
+        if machine.id not in [each.id for each in unit.as_machines(machine.zone)]:
+            return
+        if hold := self.hold_on(unit):
+            raise RetryAfter(f"waiting for {hold}")
+        real = next((each for each in unit.machines if name_of(each) == machine.id), None)
+        if real is None:
+            if machine.token in unit.arrivals or not unit.unfilled:
+                raise RetryAfter("its Machine has only just been made")
+            asked = [token for token in unit.tally.asked if token != machine.token]
+            await self._resize(unit, -1, {"asked": asked})
+        elif real["spec"].get("providerID") != machine.provider_id:
+            raise RetryAfter(f"Machine {machine.id} has only just started")
+        elif not is_deleting(real):
+            if not unit.shrinks_with(real):
+                raise RetryAfter("the Machines of an older MachineSet must go first")
+            await removal.begin(self.fleet, real)
+
+    async def delete(self, group: str) -> None:
+        with as_provider_call():
+            units = await self.fleet.read(group)
+            if any(unit.machines or unit.replicas for unit in units):
+                raise RetryAfter(f"group {group} is not empty")
+            for unit in units:
+                if unit.record.head:
+                    await self.clean_up(unit)
+                version = {"resourceVersion": unit.owner["metadata"]["resourceVersion"]}
+                at = f"{self.fleet.layout.owners}/{unit.name}"
+                await self.fleet.api.delete(at, {"preconditions": version})
+
+
+def unit_name(group: str, zone: str) -> str:
+    return group if zone == ANY_ZONE else f"{group[:56]}-{digest(zone, 6)}"
+
+
+def _record(group: GroupSpec, zone: str, head: bool) -> Record:
+    return Record(
+        name=group.name,
+        pool=group.pool,
+        revision=group.revision,
+        labels=dict(sorted(group.labels.items())),
+        taints=sorted(group.taints),
+        zones=list(group.zones),
+        bounds=group.bounds,
+        zone=zone,
+        head=head,
+    )
+
+
+def _spec_of(record: Record) -> GroupSpec:
+    return GroupSpec(
+        name=record.name,
+        pool=record.pool,
+        revision=record.revision,
+        template=None,
+        labels=record.labels,
+        taints=frozenset(record.taints),
+        zones=tuple(record.zones),
+        bounds=record.bounds,
+    )

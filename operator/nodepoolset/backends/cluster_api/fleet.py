@@ -1,0 +1,123 @@
+"""Reads and writes a set's units, whichever kind of object owns them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from nodepoolset.api import names
+from nodepoolset.api.status import Reason
+from nodepoolset.backends.cluster_api.units import (
+    CAPI,
+    DEPLOYMENT_LABEL,
+    RECORD,
+    TALLY,
+    Tally,
+    Unit,
+    annotations_of,
+    name_of,
+)
+from nodepoolset.backends.documents import at, merged
+from nodepoolset.cluster.api import Api, ApiError, Json, path
+from nodepoolset.cluster.watch import Watch
+from nodepoolset.errors import Failed, RetryAfter
+
+_KINDS = ("machinedeployments", "machinesets", "machines")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Layout:
+    owners: str
+    """The path of their collection."""
+    machine_namespace: str
+    owns: Callable[[Json, Json], bool]
+    """Whether an owner is the one of the MachineDeployment of its name."""
+    scales_itself: Callable[[Json], bool]
+
+
+@contextmanager
+def as_provider_call() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.passing:
+            raise RetryAfter(error.message) from error
+        raise Failed(Reason.PROVIDER_ERROR, error.message) from error
+
+
+class Fleet:
+    def __init__(self, api: Api, layout: Layout, set_name: str) -> None:
+        self.api = api
+        self.layout = layout
+        self._ours = f"{names.SET_LABEL}={set_name}"
+        self.watches = [
+            Watch(api, layout.owners, _slim, labelSelector=self._ours),
+            *(Watch(api, self.path(kind), _slim) for kind in _KINDS),
+        ]
+
+    def path(self, kind: str, name: str = "") -> str:
+        return path(CAPI, kind, name, namespace=self.layout.machine_namespace)
+
+    def cached(self) -> list[Unit]:
+        owners, *rest = (watch.items.values() for watch in self.watches)
+        return self._join([each for each in owners if RECORD in annotations_of(each)], *rest)
+
+    async def read(self, group: str) -> list[Unit]:
+        """From the server, with the head last."""
+        owners = await self.api.items(self.layout.owners, labelSelector=self._ours)
+        ours = self._join([each for each in owners if RECORD in annotations_of(each)], [], [], [])
+        units = [await self.unit_of(unit.owner) for unit in ours if unit.record.name == group]
+        return sorted(units, key=lambda unit: (unit.record.head, unit.name))
+
+    async def unit_of(self, owner: Json) -> Unit:
+        """Machines are read last, so that none which the replicas have made is missed."""
+        name = name_of(owner)
+        deployment = await self.api.find(self.path("machinedeployments", name))
+        selector = f"{DEPLOYMENT_LABEL}={name}"
+        rest = [await self.api.items(self.path(k), labelSelector=selector) for k in _KINDS[1:]]
+        return self._join([owner], [deployment] if deployment else [], *rest)[0]
+
+    def _join(self, owners: Iterable[Json], *others: Iterable[Json]) -> list[Unit]:
+        deployments = {name_of(each): each for each in others[0]}
+        sets, machines = (_by_deployment(items) for items in others[1:])
+        units = []
+        for owner in owners:
+            found = deployments.get(name := name_of(owner))
+            deployment = found if found and self.layout.owns(owner, found) else None
+            units.append(
+                Unit(
+                    owner=owner,
+                    deployment=deployment,
+                    scaler=owner if self.layout.scales_itself(owner) else deployment or owner,
+                    sets=sets[name] if deployment else [],
+                    machines=machines[name] if deployment else [],
+                )
+            )
+        return units
+
+    async def change_owner(self, unit: Unit, patch: Json) -> Json:
+        return await self.swap(self.layout.owners, unit.owner, patch)
+
+    async def scale(self, unit: Unit, by: int, tally: Tally) -> None:
+        collection = self.layout.owners if unit.scaler is unit.owner else self.path(_KINDS[0])
+        patch: Json = {"metadata": {"annotations": {TALLY: tally.model_dump_json()}}}
+        if by:
+            patch["spec"] = {"replicas": unit.replicas + by}
+        await self.swap(collection, unit.scaler, patch)
+
+    async def swap(self, collection: str, item: Json, patch: Json) -> Json:
+        """Changes the object only if it is still as it was read."""
+        version = {"resourceVersion": item["metadata"]["resourceVersion"]}
+        guarded = patch | {"metadata": patch.get("metadata", {}) | version}
+        return await self.api.merge(f"{collection}/{name_of(item)}", guarded)
+
+
+def _slim(item: Json) -> Json:
+    return item | {"metadata": merged(item["metadata"], {"managedFields": None})}
+
+
+def _by_deployment(items: Iterable[Json]) -> dict[str, list[Json]]:
+    found = defaultdict[str, list[Json]](list)
+    for item in sorted(items, key=lambda i: (i["metadata"]["creationTimestamp"], name_of(i))):
+        found[(at(item, "metadata.labels") or {}).get(DEPLOYMENT_LABEL, "")].append(item)
+    return found

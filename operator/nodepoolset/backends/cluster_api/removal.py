@@ -1,0 +1,64 @@
+"""Removes one named Machine, in steps that can each be taken up again after a crash.
+
+Lowering the replicas lets the MachineSet choose the victim, and deleting the Machine has it
+replaced. So the Machine is deleted under a hook that holds it; the replicas are lowered, with a
+receipt, while it is the MachineSet's certain choice; and only then is the hook let go.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from nodepoolset.backends.cluster_api.fleet import Fleet
+from nodepoolset.backends.cluster_api.units import Unit, annotations_of, is_deleting, name_of
+from nodepoolset.backends.documents import at
+from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.wire import conditions_of
+
+HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/nodepoolset"
+# The operator has drained the node. Cluster API would do it again, with no bound.
+_ALREADY_DRAINED = (
+    "machine.cluster.x-k8s.io/exclude-node-draining",
+    "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach",
+)
+
+Resize = Callable[[Unit, int, dict[str, object]], Awaitable[None]]
+
+
+async def begin(fleet: Fleet, machine: Json) -> None:
+    if HOOK not in annotations_of(machine):
+        await _annotate(fleet, machine, dict.fromkeys([HOOK, *_ALREADY_DRAINED], "nodepoolset"))
+    options = {"preconditions": {"uid": machine["metadata"]["uid"]}}
+    await fleet.api.delete(fleet.path("machines", name_of(machine)), options)
+
+
+async def carry_on(fleet: Fleet, unit: Unit, resize: Resize) -> None:
+    """Takes the next step for the unit's hooked Machines, if there is one."""
+    hooked = [m for m in unit.machines if HOOK in annotations_of(m) and is_deleting(m)]
+    receipts = unit.tally.receipts
+    due = [
+        machine["metadata"]["uid"]
+        for machine in hooked
+        if machine["metadata"]["uid"] not in receipts and unit.shrinks_with(machine)
+        if conditions_of(machine).get("Deleting", {}).get("reason") == "WaitingForPreTerminateHook"
+    ]
+    if due:
+        alive = {machine["metadata"]["uid"] for machine in unit.machines}
+        kept = [uid for uid in receipts if uid in alive]
+        # Someone else may have lowered the replicas for these Machines already.
+        excess = max(len(alive) - len(kept) - unit.replicas, 0)
+        await resize(unit, -max(len(due) - excess, 0), {"receipts": kept + due})
+    elif _sets_have_shrunk(unit):
+        for machine in hooked:
+            if machine["metadata"]["uid"] in receipts:
+                await _annotate(fleet, machine, {HOOK: None})
+
+
+def _sets_have_shrunk(unit: Unit) -> bool:
+    seen = all(
+        (at(each, "status.observedGeneration") or 0) >= each["metadata"]["generation"]
+        for each in unit.sets
+    )
+    return seen and sum(each["spec"].get("replicas", 0) for each in unit.sets) <= unit.replicas
+
+
+async def _annotate(fleet: Fleet, machine: Json, annotations: dict[str, str | None]) -> None:
+    await fleet.swap(fleet.path("machines"), machine, {"metadata": {"annotations": annotations}})

@@ -1,0 +1,189 @@
+"""One zone of a group, as read from its MachineDeployment, MachineSets and Machines."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import Field
+
+from nodepoolset.api import names
+from nodepoolset.api.base import Model
+from nodepoolset.api.status import Reason
+from nodepoolset.backends.documents import at
+from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.wire import conditions_of
+from nodepoolset.rollout.provider import Bounds, Machine, MachineState, Problem
+from nodepoolset.rollout.workload import Taint
+
+CAPI = "apis/cluster.x-k8s.io/v1beta2"
+DEPLOYMENT_LABEL = "cluster.x-k8s.io/deployment-name"
+MIN_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+MAX_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
+RECORD = f"{names.GROUP}/group"
+TALLY = f"{names.GROUP}/tally"
+
+_REVISION = "machinedeployment.clusters.x-k8s.io/revision"
+_REFUSALS = {
+    Reason.QUOTA_EXCEEDED: re.compile(r"quota|LimitExceeded", re.IGNORECASE),
+    Reason.STOCKOUT: re.compile(r"Insufficient\w*Capacity|POOL_EXHAUSTED|AllocationFailed"),
+}
+
+
+class Record(Model):
+    """The annotation nodepoolset.dev/group. Users' clusters hold it: fields may only be added."""
+
+    name: str
+    pool: str
+    revision: str
+    labels: dict[str, str]
+    taints: list[Taint]
+    zones: list[str]
+    bounds: Bounds | None = None
+    zone: str
+    """This unit's."""
+    head: bool = False
+    """Made and changed last and deleted last, so it speaks for the whole group."""
+
+
+class Tally(Model):
+    """The annotation nodepoolset.dev/tally, written in the same patch as the replicas."""
+
+    asked: list[str] = Field(default_factory=list)
+    """Tokens that are in the replicas and have no Machine yet."""
+    newest: tuple[str, list[str]] = ("", [])
+    """When they were asked for: the newest creation time, and the Machines that had it."""
+    claimed: dict[str, str] = Field(default_factory=dict)
+    """The latest tokens that have a Machine, each with its name."""
+    receipts: list[str] = Field(default_factory=list)
+    """UIDs of deleted Machines that have been taken off the replicas."""
+
+
+def name_of(item: Json) -> str:
+    return str(item["metadata"]["name"])
+
+
+def annotations_of(item: Json | None) -> dict[str, str]:
+    return at(item, "metadata.annotations") or {}
+
+
+def is_deleting(item: Json) -> bool:
+    return "deletionTimestamp" in item["metadata"]
+
+
+def tally_on(item: Json | None) -> Tally:
+    return Tally.model_validate_json(annotations_of(item).get(TALLY, "{}"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unit:
+    owner: Json
+    """What the operator makes: the MachineDeployment itself, or a NodePool."""
+    deployment: Json | None
+    scaler: Json
+    """The one of those two whose replicas decide."""
+    sets: list[Json]
+    machines: list[Json]
+    """Oldest first."""
+
+    @property
+    def name(self) -> str:
+        return name_of(self.owner)
+
+    @cached_property
+    def record(self) -> Record:
+        return Record.model_validate_json(annotations_of(self.owner)[RECORD])
+
+    @cached_property
+    def tally(self) -> Tally:
+        return tally_on(self.scaler)
+
+    @property
+    def replicas(self) -> int:
+        return int(self.scaler["spec"].get("replicas", 0))
+
+    @property
+    def unfilled(self) -> int:
+        counted = sum(m["metadata"]["uid"] not in self.tally.receipts for m in self.machines)
+        return max(self.replicas - counted, 0)
+
+    @cached_property
+    def arrivals(self) -> dict[str, str]:
+        """For tokens that are asked for, the Machines that they can claim."""
+        (since, known), taken = self.tally.newest, set(self.tally.claimed.values())
+        new = (
+            name_of(each)
+            for each in self.machines
+            if each["metadata"]["creationTimestamp"] >= since and not is_deleting(each)
+            if name_of(each) not in known and name_of(each) not in taken
+        )
+        return dict(zip(self.tally.asked, new, strict=False))
+
+    @property
+    def superseded(self) -> set[str]:
+        """The MachineSets whose template is no longer the MachineDeployment's."""
+        ranked = sorted(self.sets, key=lambda each: int(annotations_of(each).get(_REVISION, 0)))
+        return {name_of(each) for each in ranked[:-1]}
+
+    def shrinks_with(self, machine: Json) -> bool:
+        """Under OnDelete, lower replicas hit the oldest superseded MachineSet that has any."""
+        old = [s for s in self.sets if name_of(s) in self.superseded and s["spec"].get("replicas")]
+        first = min(
+            old, key=lambda s: (s["metadata"]["creationTimestamp"], name_of(s)), default=None
+        )
+        return first is None or name_of(first) == _set_of(machine)
+
+    def as_machines(self, zone: str, hindrance: str | None = None) -> list[Machine]:
+        """What the replicas promise and no Machine fills yet is a machine too."""
+        tokens = {name: token for token, name in self.tally.claimed.items()}
+        hidden = set(self.arrivals.values())  # until their claim is stored, and cannot change
+        real = [
+            self._machine_of(each, zone, tokens.get(name_of(each)))
+            for each in self.machines
+            if name_of(each) not in hidden
+        ]
+        scaling = conditions_of(self.deployment or {}).get("ScalingUp", {}).get("message", "")
+        words = hindrance or (scaling if "is blocked" in scaling else None)
+        others = self.unfilled - len(self.tally.asked) + len(self.arrivals)
+        return real + [
+            Machine(
+                id=f"{self.name}/{token or f'unfilled-{number}'}",
+                zone=zone,
+                state=MachineState.CREATING,
+                token=token,
+                problem=Problem(Reason.PROVIDER_ERROR, words) if words else None,
+            )
+            for number, token in enumerate([*[None] * others, *self.tally.asked])
+        ]
+
+    def _machine_of(self, item: Json, zone: str, token: str | None) -> Machine:
+        provider_id = item["spec"].get("providerID")
+        state = MachineState.RUNNING if at(item, "status.nodeRef") else MachineState.CREATING
+        said = conditions_of(item).get("InfrastructureReady", {}).get("message", "")
+        reasons = (reason for reason, words in _REFUSALS.items() if words.search(said))
+        reason = None if provider_id else next(reasons, None)
+        return Machine(
+            id=name_of(item),
+            zone=zone,
+            state=MachineState.DELETING if is_deleting(item) else state,
+            provider_id=provider_id,
+            token=token,
+            drifted=_set_of(item) in self.superseded,
+            removable=self.shrinks_with(item),
+            problem=Problem(reason, said) if reason else None,
+        )
+
+
+def _set_of(machine: Json) -> str | None:
+    owners = machine["metadata"].get("ownerReferences", ())
+    return next((ref["name"] for ref in owners if ref["kind"] == "MachineSet"), None)
+
+
+def split(bounds: Bounds, sizes: list[int]) -> list[Bounds]:
+    """Shares a group's bounds among its zones, so that each brackets its size."""
+    least, most = [0] * len(sizes), list(sizes)
+    for _ in range(bounds.most - sum(sizes)):
+        most[most.index(min(most))] += 1
+    for _ in range(min(bounds.least, sum(sizes))):
+        open_zones = (zone for zone, size in enumerate(sizes) if least[zone] < size)
+        least[min(open_zones, key=least.__getitem__)] += 1
+    return list(map(Bounds, least, most))

@@ -1,0 +1,69 @@
+"""Helpers for a provider's nested settings: set by path, merge and compare."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nodepoolset.cluster.api import Json
+from nodepoolset.rollout.words import quoted
+
+
+def nested(path: str, value: object) -> Json:
+    head, _, rest = path.partition(".")
+    return {head: nested(rest, value) if rest else value}
+
+
+def at(document: Any, path: str) -> Any:
+    for step in path.split("."):
+        document = document.get(step) if isinstance(document, Mapping) else None
+    return document
+
+
+def merged(*documents: Mapping[str, Any]) -> Json:
+    """Later ones win, and None takes a key out, as in a merge patch."""
+    result: Json = {}
+    for key, value in (item for document in documents for item in document.items()):
+        if isinstance(value, Mapping):
+            before = result.get(key)
+            result[key] = merged(before if isinstance(before, Mapping) else {}, value)
+        elif value is None:
+            result.pop(key, None)
+        else:
+            result[key] = value
+    return result
+
+
+def leaves(document: Mapping[str, Any], root: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in document.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{root}{key}.")
+        else:
+            yield f"{root}{key}", value
+
+
+def compare(
+    has: Mapping[str, Any], wants: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The differences, and the settings that only `has` states.
+
+    Values are quoted only at the top level, which holds the template's own fields. Those below it
+    may be secret.
+    """
+    usual = dict(leaves(defaults or {}))
+    theirs, ours = usual | dict(leaves(has)), dict(leaves(wants))
+    differences = tuple(
+        f"{path} differs"
+        if "." in path
+        else f"{path} is {_shown(theirs.get(path))}, not {_shown(value)}"
+        for path, value in sorted(ours.items())
+        if (theirs.get(path) or None) != (value or None)
+    )
+    unstated = tuple(
+        quoted(path, 120)
+        for path, value in sorted(theirs.items())
+        if path not in ours and value != usual.get(path) and (value or path in usual)
+    )
+    return differences, unstated
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else quoted(str(value), 80)

@@ -1,0 +1,1 @@
+"""Google Kubernetes Engine: a group is a node pool."""

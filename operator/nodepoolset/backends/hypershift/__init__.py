@@ -1,0 +1,1 @@
+"""HyperShift: a group is one NodePool per zone."""
