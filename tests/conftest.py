@@ -2,7 +2,15 @@ from collections import Counter
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+from nodepoolset.sandbox.sandbox import Sandbox
+
+pytest.register_assert_rewrite("nodepoolset.conformance", "tests.standins", "tests.support")
+
+
+@pytest.fixture(scope="session")
+def sandbox(tmp_path_factory):
+    with Sandbox(tmp_path_factory.mktemp("sandbox"), operator=False) as running:
+        yield running
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -2,17 +2,10 @@ from itertools import count
 
 import pytest
 
-from nodepoolset.sandbox.sandbox import Sandbox
 from tests.support.client import Client
 from tests.support.site import Site
 
 _serial = count(1)
-
-
-@pytest.fixture(scope="session")
-def sandbox(tmp_path_factory):
-    with Sandbox(tmp_path_factory.mktemp("sandbox"), operator=False) as running:
-        yield running
 
 
 @pytest.fixture(scope="session")

@@ -41,9 +41,13 @@ def _stays(world, name):
 
 def _runs_to_the_end(world):
     def picture():
-        return (world.node_names(), set(world.plane.cluster.pods), world.status.phase)
+        """Without the empty nodes that BlueGreen takes and gives back while it lacks quota."""
+        pods = world.plane.cluster.pods.values()
+        old = {n.name for n in world.nodes() if n.created < began}
+        return (old, {pod.uid for pod in pods if pod.must_leave}, world.status.phase)
 
     for _ in range(_LONGEST_ROLLOUT // _QUIET_FOR):
+        began = world.agenda.now - _QUIET_FOR / 2
         before = picture()
         if world.agenda.run(_QUIET_FOR, world.is_ready):
             world.run(minutes=3)

@@ -60,6 +60,8 @@ def bounds_for(pool: Pool, group: Group) -> Bounds | None:
         return None  # the two could each use the pool's whole headroom
     asked = sum(ticket.group == group.name for ticket in pool.requested)
     members = [member for member in pool.members if member.group is group]
+    if group is not pool.current and any(member.step is Step.REMOVING for member in members):
+        return None  # it would refill the place that is being freed for a new node
     staying = sum(member.staying for member in members)
     elsewhere = max(pool.replicas - staying - asked, 0)
     return Bounds(
@@ -77,7 +79,9 @@ def may_grow(pool: Pool, name: str) -> bool:
 
 def may_shrink(pool: Pool, group: Group) -> bool:
     staying = sum(member.staying and member.group is group for member in pool.members)
-    return group.bounds is None or pool.orphaned or staying >= group.bounds.least
+    if group.bounds is None or pool.orphaned:
+        return True
+    return bounds_for(pool, group) is not None and staying >= group.bounds.least
 
 
 def _size(group: Group) -> int:

@@ -3,6 +3,7 @@
 from nodepoolset.api.status import Ledger, Step, Ticket
 from nodepoolset.rollout.actions import Grow, Result
 from nodepoolset.rollout.backoffs import back_off, forgive, lower_ceilings
+from nodepoolset.rollout.blue_green import green_is_up, lacks_quota
 from nodepoolset.rollout.provider import MachineState
 from nodepoolset.rollout.state import LEAVING, Member, Mode, Pool, Rollout, amended
 
@@ -75,8 +76,8 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
             Step.REMOVING, member.group.name, member.zone, machine.id
         )
     elif ticket and ticket.step is Step.BOOTING and member.sound:
-        member.ticket = None
-        if not ticket.by_autoscaler:
+        member.ticket, member.excused = None, False
+        if not ticket.by_autoscaler and not _is_retrying(pool):
             forgive(pool, ticket)
             rollout.progressed(pool)
             rollout.note(pool, "NodeReady", f"node {member.name} is ready")
@@ -85,6 +86,11 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
             member.ticket = None
         elif member.node:
             member.ticket = amended(ticket, node=member.node.name)
+
+
+def _is_retrying(pool: Pool) -> bool:
+    """Machines that come and go for want of the whole surge are no progress."""
+    return pool.blue_green and lacks_quota(pool) and not green_is_up(pool)
 
 
 def _notice_missing_node(rollout: Rollout, pool: Pool, member: Member) -> None:
@@ -123,7 +129,7 @@ def _stays_open(rollout: Rollout, pool: Pool, ticket: Ticket) -> bool:
         pods = rollout.cluster.pods_to_drain(ticket.node)
         if pool.mode is not Mode.ORPHANED and any(pod.healthy for pod in pods):
             return True
-    if ticket.step in LEAVING and ticket.node:
+    if ticket.step in LEAVING and ticket.node and not _is_retrying(pool):
         rollout.progressed(pool)
         rollout.note(pool, "NodeRemoved", f"the machine of node {ticket.node} is gone")
     return False

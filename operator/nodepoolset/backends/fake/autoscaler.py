@@ -8,6 +8,7 @@ from nodepoolset.api import names
 from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.packing import Bin
 from nodepoolset.rollout.provider import Group, Machine, MachineState, Shape
+from nodepoolset.rollout.workload import Pod
 
 _BACKS_OFF_FOR = 30.0
 
@@ -57,5 +58,12 @@ def _zones_in_demand(group: Group, shape: Shape, cluster: Cluster, since: float)
         if any(
             pod.placement.allows("", labels, group.taints) and Bin.of(shape.allocatable).fits(pod)
             for pod in waiting
+            if not _has_a_twin_in(zone, pod, cluster)
         ):
             yield zone
+
+
+def _has_a_twin_in(zone: str, pod: Pod, cluster: Cluster) -> bool:
+    nodes = (n for n in cluster.nodes.values() if n.labels.get(names.ZONE_LABEL) == zone)
+    others = (other for node in nodes for other in cluster.pods_on(node.name))
+    return names.ZONE_LABEL in pod.apart_by and any(other.labels == pod.labels for other in others)

@@ -1,0 +1,266 @@
+"""The backend protocol on GKE. Each write first reads what it is about to change."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from google.api_core.exceptions import AlreadyExists, NotFound
+from google.cloud import container_v1
+
+from nodepoolset.api.spec import NodePool
+from nodepoolset.api.status import Reason
+from nodepoolset.backends.documents import at, compare, merged
+from nodepoolset.backends.gke import pools
+from nodepoolset.backends.gke.clients import (
+    CALL,
+    Clients,
+    as_provider_call,
+    blocking,
+    connected,
+    reason_in,
+)
+from nodepoolset.backends.gke.cluster import access_to, read_cluster
+from nodepoolset.backends.gke.config import Config, PoolConfig, as_json, mistakes_in_native, parsed
+from nodepoolset.backends.gke.credentials import identity_of
+from nodepoolset.backends.gke.instances import Manager
+from nodepoolset.backends.gke.poller import Poller, machines_of, owner_of
+from nodepoolset.backends.gke.shapes import shape_from
+from nodepoolset.backends.protocol import Access, Backend, Context, Scope
+from nodepoolset.cluster.api import NOT_LEADING
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import (
+    Candidate,
+    GroupSpec,
+    Inventory,
+    Machine,
+    MachineState,
+    PlacementRules,
+    Shape,
+    Template,
+)
+from nodepoolset.rollout.revision import revision_of
+from nodepoolset.rollout.words import numbers_in
+
+# GKE takes 1,024 characters of labels, and the operator's own need up to this many.
+_LABEL_ROOM = 1024 - 400
+_Pool = container_v1.NodePool
+
+
+class GkeBackend(Backend[Config]):
+    config_model = Config
+    pool_config_model = PoolConfig
+    optional_fields = frozenset({"adopt", "autoscaling", "onDemand", "placement", "reservation"})
+
+    def __init__(self, context: Context, config: Config) -> None:
+        super().__init__(context, config)
+        self._identity = identity_of(context)
+        self._poller = Poller(context, config)
+        self._clients: asyncio.Future[Clients] = asyncio.Future()
+        self._shapes: dict[str, Shape] = {}
+
+    @classmethod
+    def mistakes_in(cls, pool: NodePool, config: Config) -> Iterable[str]:
+        yield from mistakes_in_native(pool.config or {})
+        labels = pool.labels or {}
+        if sum(len(key) + len(value) + 2 for key, value in labels.items()) > _LABEL_ROOM:
+            yield f"labels: GKE has room for {_LABEL_ROOM} characters of them; use fewer"
+        for key in (*labels, *(taint.key for taint in pool.taints or ())):
+            if pools.is_gke_s_taint(key):
+                yield f"{'labels' if key in labels else 'taints'}: GKE sets {key} itself; remove it"
+
+    @classmethod
+    def placement_rules(cls, config: Config) -> PlacementRules:
+        return PlacementRules(
+            families=config.compact_families,
+            machines_per_policy=config.machines_per_policy,
+            default_machine_type=pools.DEFAULT_MACHINE_TYPE,
+        )
+
+    @classmethod
+    async def find_cluster(cls, scope: Scope, config: Config) -> Access:
+        identity = identity_of(scope)
+        with as_provider_call():
+            async with connected(identity.credentials) as clients:
+                return access_to(await read_cluster(clients, config), config, identity)
+
+    async def run(self) -> None:
+        async with connected(self._identity.credentials) as clients:
+            self._clients.set_result(clients)
+            await self._poller.run(clients)
+
+    async def observe(self) -> Inventory:
+        if isinstance(seen := self._poller.seen, Inventory):
+            return seen
+        raise seen.with_traceback(None)
+
+    async def shape_of(self, template: Template, zones: Sequence[str]) -> Shape:
+        zone = (zones or (await self.observe()).default_zones)[0]
+        if self._poller.auto_provisioning:
+            message = "onDemand: the cluster's node auto-provisioning makes such pools itself"
+            raise Failed(Reason.INVALID_SPEC, f"{message}; turn that off, or remove onDemand")
+        if (key := revision_of(template)) not in self._shapes:
+            name = template.machine_type or pools.DEFAULT_MACHINE_TYPE
+            which = {"project": self.config.project, "zone": zone, "machine_type": name}
+            async with self._calling() as clients:
+                machine = await blocking(lambda: clients.machine_types.get(which, **CALL))
+            self._shapes[key] = shape_from(machine, pools.native_of(template))
+        return self._shapes[key]
+
+    @asynccontextmanager
+    async def _calling(self) -> AsyncIterator[Clients]:
+        with as_provider_call():
+            yield await asyncio.shield(self._clients)
+
+    def _about_to_write(self) -> None:
+        if not self.context.api.fence():
+            raise RetryAfter(NOT_LEADING)
+        self._poller.expect_a_change()
+
+    def _path(self, name: str) -> str:
+        return f"{self.config.path}/nodePools/{name}"
+
+    async def _find(self, clients: Clients, name: str, *, unowned: bool = False) -> _Pool | None:
+        try:
+            pool = await clients.container.get_node_pool(name=self._path(name), **CALL)
+        except NotFound:
+            return None
+        owner = owner_of(pool)
+        if owner == (self.context.namespace, self.context.name) or (unowned and not any(owner)):
+            return pool
+        if not unowned:
+            raise Failed(Reason.PROVIDER_ERROR, f"node pool {name} exists, and is not this set's")
+        raise Failed.owned(name, f"NodePoolSet {owner[0]}/{owner[1]}")
+
+    async def inspect(self, name: str, template: Template) -> Candidate | None:
+        async with self._calling() as clients:
+            if (pool := await self._find(clients, name, unowned=True)) is None:
+                return None
+            if pool.autoscaling.autoprovisioned:
+                raise Failed.owned(name, "node auto-provisioning")
+            native = as_json(pool)
+            group = pools.group_of(native, await machines_of(clients, pool))
+        has, wants = pools.template_fields(native), pools.template_fields(pools.native_of(template))
+        asked = numbers_in(template.version or "")
+        if numbers_in(pool.version)[: len(asked)] == asked:
+            wants["version"] = has.get("version")
+        # The proto drops a false, which here must count as stated.
+        stated = {"management": at(template.config, "management") or {}}
+        has = merged({"config": {"management": {"autoUpgrade": False, "autoRepair": False}}}, has)
+        return Candidate(group, *compare(has, merged({"config": stated}, wants), pools.DEFAULTS))
+
+    async def ensure(self, group: GroupSpec) -> None:
+        if self._poller.is_working_on(group.name):
+            raise self._poller.working_on(group.name)
+        async with self._calling() as clients:
+            pool = await self._find(clients, group.name, unowned=group.adopt)
+            if pool and pool.status == _Pool.Status.ERROR and group.template:
+                words = "; ".join(f"{c.code.name}: {c.message}" for c in pool.conditions)
+                self._poller.failures.pop(group.name, None)
+                await self._delete(clients, pool)
+                raise Failed(reason_in(words), words or "the node pool could not be created")
+            if failure := self._poller.failures.pop(group.name, None):
+                raise Failed(reason_in(failure), failure)
+            if pool:
+                await self._update(clients, pool, group)
+            elif group.template:
+                await self._create(clients, group, group.template)
+
+    async def _create(self, clients: Clients, group: GroupSpec, template: Template) -> None:
+        marks = {
+            "labels": pools.labels_for(group.labels, self.context.namespace),
+            "taints": pools.taints_for(group.taints),
+        }
+        own = {"name": group.name, "locations": list(group.zones), "config": marks}
+        request = {
+            "parent": self.config.path,
+            "node_pool": parsed(merged(pools.native_of(template), own)),
+        }
+        self._about_to_write()
+        with suppress(AlreadyExists):
+            self._poller.follow(
+                group.name, await clients.container.create_node_pool(request, **CALL)
+            )
+        # An operation may yet end in error, and only asking again tells.
+        raise self._poller.working_on(group.name)
+
+    async def _update(self, clients: Clients, pool: _Pool, group: GroupSpec) -> None:
+        """One change at a time, since GKE runs one operation on a pool."""
+        has, which = pools.group_of(as_json(pool), []), {"name": self._path(pool.name)}
+        relabel, retaint = has.labels != group.labels, has.taints != group.taints
+        if not relabel and not retaint and has.bounds == group.bounds:
+            return
+        self._about_to_write()
+        if relabel:
+            theirs = {
+                key: value for key, value in pool.config.labels.items() if pools.is_gke_s(key)
+            }
+            labels = theirs | pools.labels_for(group.labels, self.context.namespace)
+            change = which | {"etag": pool.etag, "labels": {"labels": labels}}
+            operation = await clients.container.update_node_pool(change, **CALL)
+        elif retaint:
+            kept = [taint for taint in pool.config.taints if pools.is_gke_s_taint(taint.key)]
+            ours = parsed({"config": {"taints": pools.taints_for(group.taints)}}).config.taints
+            change = which | {"etag": pool.etag, "taints": {"taints": [*kept, *ours]}}
+            operation = await clients.container.update_node_pool(change, **CALL)
+        else:
+            scaling = parsed({"autoscaling": pools.autoscaling_for(group.bounds)}).autoscaling
+            if group.bounds:
+                scaling.location_policy = pool.autoscaling.location_policy
+            change = which | {"autoscaling": scaling}
+            operation = await clients.container.set_node_pool_autoscaling(change, **CALL)
+        self._poller.follow(pool.name, operation)
+        raise self._poller.working_on(pool.name)
+
+    async def _manager(self, clients: Clients, group: str, zone: str) -> Manager | None:
+        pool = await self._find(clients, group)
+        managers = [
+            m
+            for url in (pool.instance_group_urls if pool else ())
+            if (m := Manager.at(url)).zone == zone
+        ]
+        if len(managers) > 1:
+            raise RetryAfter(f"GKE is in a blue-green upgrade of node pool {group}")
+        return managers[0] if managers else None
+
+    async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
+        async with self._calling() as clients:
+            if (manager := await self._manager(clients, group, zone)) is None:
+                raise Failed(Reason.PROVIDER_ERROR, f"node pool {group} is not in zone {zone}")
+            made = {machine.token for machine in await manager.machines(clients)}
+            if missing := [token for token in tokens if token not in made]:
+                base_name = await manager.base_name(clients)
+                self._about_to_write()
+                try:
+                    with as_provider_call():
+                        await manager.create(clients, base_name, missing)
+                except Failed as error:
+                    # Failed would tell the planner that no token has a machine.
+                    if any(m.token in tokens for m in await manager.machines(clients)):
+                        raise RetryAfter(error.message) from error
+                    raise
+
+    async def remove(self, group: str, machine: Machine) -> None:
+        async with self._calling() as clients:
+            manager = await self._manager(clients, group, machine.zone)
+            found = await manager.machines(clients) if manager else []
+            live = next((each for each in found if each.id == machine.id), None)
+            if manager and live and live.state is not MachineState.DELETING:
+                if live.provider_id != machine.provider_id:
+                    raise RetryAfter(f"instance {machine.id} has only just started")
+                self._about_to_write()
+                await manager.delete(clients, machine.id)
+
+    async def delete(self, group: str) -> None:
+        async with self._calling() as clients:
+            if pool := await self._find(clients, group):
+                await self._delete(clients, pool)
+
+    async def _delete(self, clients: Clients, pool: _Pool) -> None:
+        """Deleting a pool ignores PDBs, so it must be empty, with nothing able to fill it."""
+        if pool.status == _Pool.Status.STOPPING:
+            return
+        if pool.autoscaling.enabled or await machines_of(clients, pool):
+            raise RetryAfter(f"node pool {pool.name} is not empty, or still autoscales")
+        self._about_to_write()
+        request = {"name": self._path(pool.name)}
+        self._poller.follow(pool.name, await clients.container.delete_node_pool(request, **CALL))

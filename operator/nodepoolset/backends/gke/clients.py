@@ -1,0 +1,78 @@
+"""Google's clients for one cluster, and what their errors mean to the protocol."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from google.api_core import exceptions
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import compute_v1, container_v1
+
+from nodepoolset.api.status import Reason
+from nodepoolset.errors import Failed, RetryAfter
+
+T = TypeVar("T")
+
+# Retries are the planner's, which knows whether a call is still wanted.
+CALL: dict[str, Any] = {"timeout": 30.0, "retry": None}
+
+_BUSY = ("incompatible operation", "Please wait and try again", "is not ready", "Rate Limit")
+BUSY_FOR = 5.0
+_REASONS = {
+    "QUOTA_EXCEEDED": Reason.QUOTA_EXCEEDED,
+    "Insufficient quota": Reason.QUOTA_EXCEEDED,
+    "RESOURCE_POOL_EXHAUSTED": Reason.STOCKOUT,
+    "STOCKOUT": Reason.STOCKOUT,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Clients:
+    container: container_v1.ClusterManagerAsyncClient
+    groups: compute_v1.InstanceGroupManagersClient
+    machine_types: compute_v1.MachineTypesClient
+
+
+def clients_for(credentials: Any) -> Clients:
+    return Clients(
+        container_v1.ClusterManagerAsyncClient(credentials=credentials),
+        compute_v1.InstanceGroupManagersClient(credentials=credentials),
+        compute_v1.MachineTypesClient(credentials=credentials),
+    )
+
+
+@asynccontextmanager
+async def connected(credentials: Any) -> AsyncIterator[Clients]:
+    clients = clients_for(credentials)
+    async with clients.container:
+        with clients.groups, clients.machine_types:
+            yield clients
+
+
+async def blocking(call: Callable[[], T]) -> T:
+    """Compute's clients have no async form."""
+    return await asyncio.to_thread(call)
+
+
+def reason_in(words: str) -> str:
+    if "reservation" in words.lower():
+        return Reason.RESERVATION_EXHAUSTED
+    return next((r for sign, r in _REASONS.items() if sign in words), Reason.PROVIDER_ERROR)
+
+
+@contextmanager
+def as_provider_call() -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.TooManyRequests, exceptions.Conflict) as error:
+        raise RetryAfter(error.message, BUSY_FOR) from error
+    except exceptions.ClientError as error:
+        if any(sign in error.message for sign in _BUSY):
+            raise RetryAfter(error.message, BUSY_FOR) from error
+        if isinstance(error, exceptions.Cancelled):
+            raise RetryAfter(error.message) from error
+        raise Failed(reason_in(error.message), error.message) from error
+    except (exceptions.GoogleAPIError, GoogleAuthError, OSError) as error:
+        raise RetryAfter(str(error.args[0] if error.args else error)) from error

@@ -1,0 +1,98 @@
+"""The managed instance groups behind a node pool, one per zone. They are never resized."""
+
+import re
+import uuid
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from google.api_core.exceptions import GoogleAPICallError
+from google.cloud import compute_v1
+
+from nodepoolset.backends.gke.clients import CALL, Clients, blocking, reason_in
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import Machine, MachineState, Problem
+from nodepoolset.rollout.revision import digest
+
+_LONGEST_STEM = 52
+_TOKEN = re.compile(r"-([0-9a-f]{10})$")
+_ENDING = ("DELETING", "ABANDONING")
+
+
+class Manager(NamedTuple):
+    project: str
+    zone: str
+    name: str
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        project, _, zone, _, name = url.split("/")[-5:]
+        return cls(project, zone, name)
+
+    @property
+    def _which(self) -> dict[str, str]:
+        return {"project": self.project, "zone": self.zone, "instance_group_manager": self.name}
+
+    async def machines(self, clients: Clients) -> list[Machine]:
+        found = await blocking(
+            lambda: list(clients.groups.list_managed_instances(self._which, **CALL))
+        )
+        return sorted(map(self._machine_of, found), key=lambda machine: machine.id)
+
+    def _machine_of(self, instance: compute_v1.ManagedInstance) -> Machine:
+        name = instance.name or instance.instance.rpartition("/")[2]
+        state = MachineState.CREATING
+        if instance.current_action in _ENDING:
+            state = MachineState.DELETING
+        elif instance.instance_status not in ("", "PROVISIONING", "STAGING"):
+            state = MachineState.RUNNING
+        errors = instance.last_attempt.errors.errors if state is MachineState.CREATING else ()
+        words = "; ".join(f"{error.code}: {error.message}" for error in errors)
+        exists = instance.instance_status or instance.id
+        return Machine(
+            id=name,
+            zone=self.zone,
+            state=state,
+            provider_id=f"gce://{self.project}/{self.zone}/{name}" if exists else None,
+            token=match[1] if (match := _TOKEN.search(name)) else None,
+            problem=Problem(reason_in(words), words) if words else None,
+        )
+
+    async def base_name(self, clients: Clients) -> str:
+        """The cluster autoscaler knows a group's instances by it."""
+        manager = await blocking(lambda: clients.groups.get(self._which, **CALL))
+        return str(manager.base_instance_name)[:_LONGEST_STEM]
+
+    async def create(self, clients: Clients, base_name: str, tokens: Sequence[str]) -> None:
+        request = compute_v1.CreateInstancesInstanceGroupManagerRequest(
+            self._which,
+            request_id=str(uuid.UUID(digest([self.name, sorted(tokens)], 32), version=4)),
+            instance_group_managers_create_instances_request_resource={
+                "instances": [{"name": f"{base_name}-{token}"} for token in tokens]
+            },
+        )
+        operation = await blocking(lambda: clients.groups.create_instances(request, **CALL))
+        await _finish(operation)
+
+    async def delete(self, clients: Clients, name: str) -> None:
+        request = compute_v1.DeleteInstancesInstanceGroupManagerRequest(
+            self._which,
+            instance_group_managers_delete_instances_request_resource={
+                "instances": [f"zones/{self.zone}/instances/{name}"],
+                "skip_instances_on_validation_error": True,
+            },
+        )
+        await _finish(await blocking(lambda: clients.groups.delete_instances(request, **CALL)))
+
+
+async def _finish(operation: Any) -> None:
+    """It is done once the change is scheduled, which takes seconds."""
+    try:
+        await blocking(lambda: operation.result(timeout=CALL["timeout"]))
+    except TimeoutError as error:
+        raise RetryAfter("Compute Engine has yet to finish the operation") from error
+    except GoogleAPICallError as error:
+        if operation.status != compute_v1.Operation.Status.DONE:
+            raise RetryAfter(error.message) from error  # only asking after it has failed
+        errors = operation.error.errors
+        words = "; ".join(f"{each.code}: {each.message}" for each in errors) or error.message
+        raise Failed(reason_in(words), words) from error

@@ -1,0 +1,119 @@
+"""Reads a set's node pools from GKE, which has no watch: often after a change, rarely at rest."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from google.cloud import container_v1
+
+from nodepoolset.api import names
+from nodepoolset.backends.gke.clients import CALL, Clients, as_provider_call
+from nodepoolset.backends.gke.cluster import disruption_risk, read_cluster
+from nodepoolset.backends.gke.config import Config, as_json
+from nodepoolset.backends.gke.instances import Manager
+from nodepoolset.backends.gke.pools import NAMESPACE_LABEL, group_of
+from nodepoolset.backends.protocol import Context
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.provider import Inventory, Machine, MachineState
+
+BUSY_EVERY = 5.0
+AT_REST_EVERY = 60.0
+_BUSY_AFTER_A_WRITE = 30.0
+
+_Operation = container_v1.Operation
+_UPGRADES = (_Operation.Type.UPGRADE_NODES, _Operation.Type.AUTO_UPGRADE_NODES)
+_Status = container_v1.NodePool.Status
+
+
+async def machines_of(clients: Clients, pool: container_v1.NodePool) -> list[Machine]:
+    zones = await asyncio.gather(
+        *(Manager.at(u).machines(clients) for u in pool.instance_group_urls)
+    )
+    return [machine for machines in zones for machine in machines]
+
+
+def owner_of(pool: container_v1.NodePool) -> tuple[str | None, str | None]:
+    return pool.config.labels.get(NAMESPACE_LABEL), pool.config.labels.get(names.SET_LABEL)
+
+
+class Poller:
+    def __init__(self, context: Context, config: Config) -> None:
+        self.seen: Inventory | Failed | RetryAfter = RetryAfter("GKE has not been read yet")
+        self.auto_provisioning = False
+        self.failures: dict[str, str] = {}
+        """By pool: how the last operation that we started on it failed."""
+        self._context = context
+        self._config = config
+        self._started: dict[str, str] = {}
+        self._busy_until = 0.0
+        self._hurry = asyncio.Event()
+
+    def expect_a_change(self) -> None:
+        self._busy_until = time.monotonic() + _BUSY_AFTER_A_WRITE
+        self._hurry.set()
+
+    def follow(self, pool: str, operation: container_v1.Operation) -> None:
+        self._started[operation.name] = pool
+
+    def is_working_on(self, pool: str) -> bool:
+        return pool in self._started.values()
+
+    def working_on(self, pool: str) -> RetryAfter:
+        return RetryAfter(f"GKE is working on node pool {pool}", BUSY_EVERY)
+
+    async def run(self, clients: Clients) -> None:
+        while True:
+            self._hurry.clear()
+            before, changing = self.seen, True
+            try:
+                with as_provider_call():
+                    self.seen, changing = await self._read(clients)
+            except (Failed, RetryAfter) as error:
+                self.seen, changing = error, isinstance(error, RetryAfter)
+            if self.seen != before:
+                self._context.wake()
+            await asyncio.sleep(BUSY_EVERY)
+            if not changing and time.monotonic() > self._busy_until:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._hurry.wait(), AT_REST_EVERY - BUSY_EVERY)
+
+    async def _read(self, clients: Clients) -> tuple[Inventory, bool]:
+        """Also tells whether anything is changing."""
+        # First, so that an operation that counts as done has its effect in what is read next.
+        ours = dict(self._started)
+        operations = await clients.container.list_operations(
+            {"parent": self._config.parent}, **CALL
+        )
+        cluster = await read_cluster(clients, self._config)
+        self.auto_provisioning = cluster.autoscaling.enable_node_autoprovisioning
+        running = [each for each in operations.operations if each.status != _Operation.Status.DONE]
+        owner = (self._context.namespace, self._context.name)
+        pools = [pool for pool in cluster.node_pools if owner_of(pool) == owner]
+        groups = []
+        for pool in pools:
+            machines = await machines_of(clients, pool)
+            if machines or pool.status not in (_Status.PROVISIONING, _Status.ERROR):
+                groups.append(group_of(as_json(pool), machines, self._hold_on(pool, running)))
+        for each in operations.operations:
+            if each.status == _Operation.Status.DONE and each.name in ours:
+                pool_name = self._started.pop(each.name)
+                if each.error.code:
+                    self.failures[pool_name] = each.error.message
+        inventory = Inventory(
+            groups=tuple(groups),
+            default_zones=tuple(sorted(cluster.locations)),
+            machines_per_policy=self._config.machines_per_policy,
+            control_plane_version=cluster.current_master_version,
+            may_disrupt=disruption_risk(cluster, pools),
+            labels_groups_by_name=True,
+        )
+        moving = any(m.state is not MachineState.RUNNING for g in groups for m in g.machines)
+        return inventory, moving or bool(self._started) or len(groups) < len(pools)
+
+    def _hold_on(self, pool: container_v1.NodePool, running: list[_Operation]) -> str | None:
+        target = f"/clusters/{self._config.cluster}/nodePools/{pool.name}"
+        for each in running:
+            theirs = each.name not in self._started and each.operation_type in _UPGRADES
+            if theirs and each.target_link.endswith(target):
+                return f"GKE to finish upgrading node pool {pool.name} ({each.name})"
+        return None

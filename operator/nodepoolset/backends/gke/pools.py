@@ -1,0 +1,179 @@
+"""Between a GKE node pool and the protocol's templates and groups."""
+
+from collections.abc import Mapping
+
+from nodepoolset.api import names
+from nodepoolset.api.capacity import Reservation
+from nodepoolset.backends.documents import at, merged, nested
+from nodepoolset.backends.gke.config import OURS, as_json, parsed
+from nodepoolset.cluster.api import Json
+from nodepoolset.rollout.provider import Bounds, Group, Machine, Template
+from nodepoolset.rollout.workload import Taint
+
+NAMESPACE_LABEL = f"{names.GROUP}/namespace"
+DEFAULT_MACHINE_TYPE = "e2-medium"
+
+# GKE sets most labels under its own prefix by itself, and refuses them from others. So the pool
+# holds ours under another, and the operator puts on the nodes whichever of them GKE has not.
+_THEIR_PREFIX = "cloud.google.com/"
+_OUR_PREFIX = f"gke.{names.GROUP}/"
+_USERS_MAY_SET = "cloud.google.com/compute-class"
+
+_EFFECTS = {
+    "NoSchedule": "NO_SCHEDULE",
+    "PreferNoSchedule": "PREFER_NO_SCHEDULE",
+    "NoExecute": "NO_EXECUTE",
+}
+_AFFINITIES = {
+    "Specific": "SPECIFIC_RESERVATION",
+    "Any": "ANY_RESERVATION",
+    "None": "NO_RESERVATION",
+}
+_RESERVATION_KEY = "compute.googleapis.com/reservation-name"
+_NOT_SETTINGS = (
+    *("selfLink", "instanceGroupUrls", "status", "statusMessage", "conditions", "etag"),
+    *("podIpv4CidrSize", "updateInfo", "kubeletCertInfo", "management.upgradeOptions"),
+    *("config.effectiveCgroupMode", "networkConfig.podIpv4RangeUtilization"),
+    *("networkConfig.podIpv4CidrBlock", "networkConfig.createPodRange", "config.bootDisk.diskType"),
+    "networkConfig.networkTierConfig",
+)
+# What GKE fills in when a pool does not say.
+DEFAULTS = {
+    "machineType": DEFAULT_MACHINE_TYPE,
+    "image": "COS_CONTAINERD",
+    "bootDiskSizeGB": 100,
+    "config": {
+        "maxPodsConstraint": {"maxPodsPerNode": "110"},
+        "upgradeSettings": {"maxSurge": 1, "strategy": "SURGE"},
+        "management": {"autoUpgrade": True, "autoRepair": True},
+        "config": {
+            "serviceAccount": "default",
+            "metadata": {"disable-legacy-endpoints": "true"},
+            "shieldedInstanceConfig": {"enableIntegrityMonitoring": True},
+        },
+    },
+}
+
+
+def is_gke_s(key: str) -> bool:
+    prefix = key.partition("/")[0]
+    return key != _USERS_MAY_SET and (key.startswith(_THEIR_PREFIX) or prefix.endswith(".gke.io"))
+
+
+def labels_for(labels: Mapping[str, str], namespace: str) -> dict[str, str]:
+    stored = {
+        _OUR_PREFIX + key.removeprefix(_THEIR_PREFIX) if is_gke_s(key) else key: value
+        for key, value in labels.items()
+    }
+    return stored | {NAMESPACE_LABEL: namespace}
+
+
+def taints_for(taints: frozenset[Taint]) -> list[Json]:
+    return [{"key": t.key, "value": t.value, "effect": _EFFECTS[t.effect]} for t in sorted(taints)]
+
+
+def autoscaling_for(bounds: Bounds | None) -> Json:
+    if bounds is None:
+        return {}
+    return {"enabled": True, "totalMinNodeCount": bounds.least, "totalMaxNodeCount": bounds.most}
+
+
+def native_of(template: Template) -> Json:
+    config = {
+        "machineType": template.machine_type,
+        "imageType": template.image.upper() if template.image else None,
+        "diskSizeGb": template.boot_disk_size_gb,
+        "reservationAffinity": _affinity_for(template.reservation),
+    }
+    placement = {"type": "COMPACT", "policyName": template.policy_name} if template.compact else {}
+    version = template.version.removeprefix("v") if template.version else None
+    own = {"version": version, "config": config} | (
+        {"placementPolicy": placement} if placement else {}
+    )
+    return merged(as_json(parsed(dict(template.config))), own)
+
+
+def _affinity_for(reservation: Reservation | None) -> Json | None:
+    if reservation is None:
+        return None
+    affinity: Json = {"consumeReservationType": _AFFINITIES[reservation.affinity]}
+    if name := reservation.name:
+        where = f"projects/{reservation.project}/reservations/" if reservation.project else ""
+        affinity |= {"key": _RESERVATION_KEY, "values": [where + name]}
+    return affinity
+
+
+def template_fields(native: Json) -> Json:
+    """A pool's settings, under the names that they have in a NodePoolSet."""
+    placement, reservation = None, None
+    # With a named policy, GKE may report no type.
+    if (policy := at(native, "placementPolicy.policyName")) or at(native, "placementPolicy.type"):
+        placement = {"type": "Compact", "policyName": policy}
+    if affinity := at(native, "config.reservationAffinity"):
+        kinds = {theirs: ours for ours, theirs in _AFFINITIES.items()}
+        steps = affinity.get("values", [""])[0].split("/")
+        reservation = {
+            "affinity": kinds.get(affinity.get("consumeReservationType"), "Any"),
+            "name": steps[-1] or None,
+            "project": steps[1] if steps[0] == "projects" else None,
+        }
+    theirs = [key for key in at(native, "config.resourceLabels") or () if key.startswith("goog-")]
+    dropped = [nested(path, None) for path in (*OURS, *_NOT_SETTINGS)]
+    dropped.append({"config": {"resourceLabels": dict.fromkeys(theirs)}})
+    fields = {
+        "version": native.get("version"),
+        "machineType": at(native, "config.machineType"),
+        "image": at(native, "config.imageType"),
+        "bootDiskSizeGB": at(native, "config.diskSizeGb"),
+        "placement": placement,
+        "reservation": reservation,
+        "config": merged(native, *dropped),
+    }
+    return _without_empty(merged(fields))
+
+
+def _without_empty(document: Json) -> Json:
+    inner = {k: _without_empty(v) if isinstance(v, dict) else v for k, v in document.items()}
+    return {key: value for key, value in inner.items() if value != {}}
+
+
+def group_of(native: Json, machines: list[Machine], hold: str | None = None) -> Group:
+    stored = at(native, "config.labels") or {}
+    effects = {theirs: ours for ours, theirs in _EFFECTS.items()}
+    placement = template_fields(native).get("placement")
+    return Group(
+        name=native["name"],
+        pool=stored.get(names.POOL_LABEL, ""),
+        revision=stored.get(names.REVISION_LABEL, ""),
+        labels={
+            key.replace(_OUR_PREFIX, _THEIR_PREFIX): value
+            for key, value in stored.items()
+            if key != NAMESPACE_LABEL and not is_gke_s(key)
+        },
+        taints=frozenset(
+            Taint(each["key"], each.get("value", ""), effects[each["effect"]])
+            for each in at(native, "config.taints") or ()
+            if not is_gke_s_taint(each["key"])
+        ),
+        zones=tuple(sorted(native.get("locations", ()))),
+        zones_are_fixed=True,  # GKE adds and removes nodes by itself when they change
+        bounds=_bounds_of(native),
+        policy=placement.get("policyName", native["name"]) if placement else None,
+        superseded=native.get("status") == "STOPPING",
+        hold=hold,
+        machines=tuple(machines),
+    )
+
+
+def is_gke_s_taint(key: str) -> bool:
+    return key.partition("/")[0].endswith(".gke.io")
+
+
+def _bounds_of(native: Json) -> Bounds | None:
+    scaling, zones = native.get("autoscaling", {}), len(native.get("locations", ()))
+    if not scaling.get("enabled"):
+        return None
+    return Bounds(
+        scaling.get("totalMinNodeCount") or scaling.get("minNodeCount", 0) * zones,
+        scaling.get("totalMaxNodeCount") or scaling.get("maxNodeCount", 0) * zones,
+    )

@@ -1,0 +1,108 @@
+"""Makes each call of the protocol twice, with no planner in between."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import partial
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.backends import registry
+from nodepoolset.backends.protocol import Context
+from nodepoolset.cluster.pool import Clusters
+from nodepoolset.conformance.harness import PATIENCE, Harness
+from nodepoolset.controller.link import Link
+from nodepoolset.controller.metrics import Metrics
+from nodepoolset.controller.shared import Shared
+from nodepoolset.errors import Failed, RetryAfter
+from nodepoolset.rollout.intent import resolve
+from nodepoolset.rollout.provider import Group, GroupSpec, MachineState
+from nodepoolset.rollout.revision import group_name
+from nodepoolset.rollout.workload import Taint
+
+_TOKENS = [letter * 10 for letter in "abc"]
+
+
+async def repeat_every_call(run: Harness) -> None:
+    spec = {"backend": run.rig.backend, "nodePools": [run.pool("a")]}
+    resource = NodePoolSet.model_validate(
+        {"metadata": {"name": run.name, "namespace": run.name}, "spec": spec}
+    )
+    clusters = Clusters(run.operator, run.tasks)
+    shared = Shared(api=run.operator, clusters=clusters, metrics=Metrics(), trusted_namespaces=None)
+    scope, workload = await Link(shared, lambda _: None).follow(resource, 0.0)
+    given = {field.name: getattr(scope, field.name) for field in fields(scope)}
+    context = Context(**given, workload=workload.api, wake=lambda: None)
+    backend = registry.load(resource.spec.backend.name)(
+        context, registry.config_of(resource.spec.backend)
+    )
+    run.tasks.start(backend.run())
+
+    async def seen(holds: Callable[[tuple[Group, ...]], object]) -> tuple[Group, ...]:
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                with suppress(RetryAfter):
+                    if holds(groups := (await backend.observe()).groups):
+                        return groups
+                await asyncio.sleep(0.02)
+
+    def running(count: int) -> Callable[[tuple[Group, ...]], bool]:
+        return lambda groups: (
+            [m.state for m in groups[0].machines] == [MachineState.RUNNING] * count
+        )
+
+    await seen(lambda groups: groups == ())
+    name, zone = group_name(run.name, run.name, "a", "1"), run.rig.zones[0]
+    labels = {names.SET_LABEL: run.name, names.POOL_LABEL: "a", names.REVISION_LABEL: "1"}
+    template = resolve(resource.spec, resource.spec.node_pools[0]).template
+    group = GroupSpec(
+        name=name,
+        pool="a",
+        revision="1",
+        template=template,
+        labels=labels,
+        taints=frozenset(),
+        zones=(zone,),
+    )
+    await _twice(lambda: backend.ensure(group))
+    [made] = await seen(bool)
+    assert (made.name, made.pool, made.revision, made.labels) == (name, "a", "1", labels)
+    assert (made.zones, made.bounds, made.machines) == ((zone,), None, ())
+
+    taints = frozenset({Taint("team", "x", "NoSchedule")})
+    changed = replace(group, template=None, labels=labels | {"tier": "web"}, taints=taints)
+    await _twice(lambda: backend.ensure(changed))
+    await seen(lambda groups: (groups[0].labels, groups[0].taints) == (changed.labels, taints))
+
+    await _twice(lambda: backend.grow(name, zone, _TOKENS[:2]))
+    await _twice(lambda: backend.grow(name, zone, _TOKENS[1:]))
+    machines = sorted((await seen(running(3)))[0].machines, key=lambda each: each.token or "")
+    assert [machine.token for machine in machines] == _TOKENS
+    await run.until(lambda: all(run.node(machine.provider_id) for machine in machines))
+
+    await _twice(lambda: backend.remove(name, machines[1]))
+    left = (await seen(running(2)))[0].machines
+    assert {machine.id for machine in left} == {machines[0].id, machines[2].id}
+    await _twice(lambda: backend.remove(name, machines[1]))
+    with suppress(RetryAfter, Failed):
+        await backend.delete(name)
+        raise AssertionError("a group that holds machines was deleted")
+
+    for machine in left:
+        await _twice(partial(backend.remove, name, machine))
+    await seen(running(0))
+    await _twice(lambda: backend.delete(name))
+    await seen(lambda groups: groups == ())
+    assert run.rig.made == len(_TOKENS)
+
+
+async def _twice(call: Callable[[], Awaitable[None]]) -> None:
+    accepted = 0
+    async with asyncio.timeout(PATIENCE):
+        while accepted < 2:
+            try:
+                await call()
+                accepted += 1
+            except RetryAfter:
+                await asyncio.sleep(0.05)

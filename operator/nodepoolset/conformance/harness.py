@@ -1,0 +1,194 @@
+"""Runs the operator's own loop against a rig, and watches what happens to Nodes and Pods."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import aiohttp
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.status import Blocker, Phase
+from nodepoolset.cluster import wire
+from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path
+from nodepoolset.cluster.connection import connect
+from nodepoolset.cluster.pool import Clusters
+from nodepoolset.cluster.tasks import Tasks
+from nodepoolset.cluster.watch import Watch
+from nodepoolset.conformance.rig import Image, Rig
+from nodepoolset.controller.loop import SetLoop
+from nodepoolset.controller.metrics import Metrics
+from nodepoolset.controller.shared import Shared
+from nodepoolset.rollout.workload import Node
+
+PATIENCE = 120.0
+_APP = {"app": "conformance"}
+
+
+class Harness:
+    def __init__(self, rig: Rig, admin: Api, operator: Api) -> None:
+        self.rig, self.admin, self.operator = rig, admin, operator
+        self.name = name = rig.namespace
+        self.tasks = Tasks()
+        self.crashes = 0
+        self.fewest_ready: int | None = None
+        self.undrained: list[str] = []
+        self.peak_rolling = 0
+        self._api_writes = 0
+        self._generation = 0
+        self._sets = Watch(admin, path(OURS, names.PLURAL, namespace=name), dict)
+        self._nodes = Watch(admin, path(CORE, "nodes"), wire.node_of)
+        self._pods = Watch(admin, path(CORE, "pods", namespace=name), wire.pod_of)
+        watches: list[Watch[Any]] = [self._sets, self._nodes, self._pods]
+        for watch in watches:
+            watch.listeners.append(self._measure)
+            self.tasks.start(watch.run())
+        options = operator.configuration.client_session_kwargs or {}
+        options["middlewares"] += (self._count_writes,)
+
+    def pool(self, name: str, image: Image = "old", **fields: object) -> Json:
+        return (
+            {"name": name, "replicas": 2, "zones": self.rig.zones[:1]}
+            | self.rig.template(image)
+            | fields
+        )
+
+    async def apply(self, *pools: Json, name: str = "", **policy: object) -> None:
+        name = name or self.name
+        spec = {"backend": self.rig.backend, "nodePoolUpdatePolicy": policy, "nodePools": pools}
+        body = {"apiVersion": names.API_VERSION, "kind": names.KIND, "metadata": {"name": name}}
+        at = path(OURS, names.PLURAL, name, namespace=self.name)
+        stored = await self.admin.apply(at, body | {"spec": spec})
+        if name == self.name:
+            self._generation = stored["metadata"]["generation"]
+
+    async def deploy(self, replicas: int) -> None:
+        """An app on the set's nodes, of which one pod may be missing."""
+        pod = {
+            "nodeSelector": {names.SET_LABEL: self.name},
+            "containers": [{"name": "a", "image": "a"}],
+        }
+        selector = {"selector": {"matchLabels": _APP}}
+        template = {"replicas": replicas, "template": {"metadata": {"labels": _APP}, "spec": pod}}
+        for at, spec in (
+            (path("apis/apps/v1", "deployments", namespace=self.name), template),
+            (path(POLICY, "poddisruptionbudgets", namespace=self.name), {"maxUnavailable": 1}),
+        ):
+            await self.admin.create(at, {"metadata": {"name": "app"}, "spec": selector | spec})
+        await self.until(lambda: self._ready_pods() == replicas)
+        self.fewest_ready = replicas
+
+    def start_operator(self, name: str = "", *, crashing: bool = False) -> None:
+        """A crashing one dies after each write to the provider, and starts again."""
+        self.tasks.start(self._operate(name or self.name, crashing=crashing))
+
+    async def _operate(self, name: str, *, crashing: bool) -> None:
+        key = f"{self.name}/{name}"
+        await self.until(lambda: key in self._sets.items)
+        while True:
+            born, tasks = self._writes(), Tasks()
+
+            def alive(born: int = born) -> bool:
+                return not crashing or self._writes() == born
+
+            api = self.operator.fenced(alive)
+            shared = Shared(
+                api=api, clusters=Clusters(api, tasks), metrics=Metrics(), trusted_namespaces=None
+            )
+            loop = SetLoop(shared, self._sets.items[key])
+
+            def heard(before: Json | None, after: Json | None, loop: SetLoop = loop) -> None:
+                loop.heard_of(after["metadata"]["resourceVersion"] if after else "")
+
+            self._sets.listeners.append(heard)
+            tasks.start(loop.run())
+            try:
+                await self.until(lambda: not alive(), patience=None)
+            finally:
+                self._sets.listeners.remove(heard)
+                await tasks.cancel()
+            self.crashes += 1
+
+    def _writes(self) -> int:
+        return self._api_writes + self.rig.writes
+
+    async def _count_writes(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        response = await send(request)
+        to_the_provider = (
+            request.url.path.startswith("/apis/") and names.PLURAL not in request.url.path
+        )
+        self._api_writes += request.method != "GET" and response.ok and to_the_provider
+        return response
+
+    async def until(
+        self, condition: Callable[[], object], patience: float | None = PATIENCE
+    ) -> None:
+        try:
+            async with asyncio.timeout(patience):
+                while not condition():
+                    await asyncio.sleep(0.02)
+        except TimeoutError:
+            raise AssertionError(f"never came about: {self._sets.items}") from None
+
+    def resource(self, name: str = "") -> NodePoolSet | None:
+        found = self._sets.items.get(f"{self.name}/{name or self.name}")
+        return NodePoolSet.model_validate(found) if found else None
+
+    async def reaches(self, phase: Phase) -> NodePoolSet:
+        def reached() -> bool:
+            status = self._sets.items.get(f"{self.name}/{self.name}", {}).get("status", {})
+            return (status.get("observedGeneration"), status.get("phase")) == (
+                self._generation,
+                phase,
+            )
+
+        await self.until(reached)
+        return NodePoolSet.model_validate(self._sets.items[f"{self.name}/{self.name}"])
+
+    async def blocker(self, reason: str, name: str = "") -> Blocker:
+        def found() -> list[Blocker]:
+            pools = resource.status.pools if (resource := self.resource(name)) else []
+            return [each for pool in pools for each in pool.blockers if each.reason == reason]
+
+        await self.until(found)
+        return found()[0]
+
+    def nodes(self, pool: str | None = None) -> dict[str, Node]:
+        return {
+            name: node
+            for name, node in self._nodes.items.items()
+            if node.labels.get(names.SET_LABEL) == self.name
+            if pool in (None, node.labels.get(names.POOL_LABEL))
+        }
+
+    def node(self, provider_id: str | None) -> Node | None:
+        return next((n for n in self._nodes.items.values() if n.provider_id == provider_id), None)
+
+    def _ready_pods(self) -> int:
+        return sum(pod.healthy for pod in self._pods.items.values())
+
+    def _measure(self, before: object, after: object) -> None:
+        if self.fewest_ready is not None:
+            self.fewest_ready = min(self.fewest_ready, self._ready_pods())
+        if isinstance(before, Node) and after is None:
+            pods = self._pods.items.values()
+            self.undrained += [
+                pod.key for pod in pods if pod.node == before.name and not pod.terminating
+            ]
+        labels = [node.labels for node in self.nodes().values()]
+        groups = {(each[names.POOL_LABEL], each[names.REVISION_LABEL]) for each in labels}
+        self.peak_rolling = max(self.peak_rolling, len(groups) - len({pool for pool, _ in groups}))
+
+
+@asynccontextmanager
+async def harnessed(rig: Rig) -> AsyncIterator[Harness]:
+    async with AsyncExitStack() as stack:
+        admin = await stack.enter_async_context(connect(rig.kubeconfig))
+        operator = await stack.enter_async_context(connect(rig.operator_kubeconfig))
+        await stack.enter_async_context(rig.running(admin))
+        harness = Harness(rig, admin, operator)
+        stack.push_async_callback(harness.tasks.cancel)
+        yield harness

@@ -1,0 +1,148 @@
+"""The tests. Each is judged from the provider's own counts and a watch of Nodes and Pods."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from nodepoolset.api.status import Phase, Reason
+from nodepoolset.backends import registry
+from nodepoolset.conformance.calls import repeat_every_call
+from nodepoolset.conformance.harness import Harness, harnessed
+from nodepoolset.conformance.rig import Rig
+
+Test = Callable[["Conformance", Harness], Awaitable[None]]
+
+
+def on_the_rig(body: Test) -> Callable[["Conformance", Rig], None]:
+    """Turns a coroutine that takes a harness into a test that takes the fixture `rig`."""
+
+    async def run(self: "Conformance", rig: Rig) -> None:
+        async with harnessed(rig) as harness:
+            await body(self, harness)
+
+    def test(self: "Conformance", rig: Rig) -> None:
+        asyncio.run(run(self, rig))
+
+    return test
+
+
+async def _create(run: Harness, *pools: str, crashing: bool = False, **policy: object) -> set[str]:
+    await run.apply(*map(run.pool, pools), **policy)
+    run.start_operator(crashing=crashing)
+    await run.reaches(Phase.READY)
+    await run.deploy(3)
+    return set(run.nodes())
+
+
+async def _ends_rolled(run: Harness, old: set[str], *, extra: int) -> None:
+    await run.reaches(Phase.READY)
+    await run.until(lambda: len(run.nodes()) == len(old) and old.isdisjoint(run.nodes()))
+    assert (run.rig.made, run.rig.peak) == (2 * len(old), len(old) + extra)
+    assert (run.fewest_ready, run.undrained) == (2, [])
+
+
+def _supports(run: Harness, field: str) -> bool:
+    return field in registry.load(run.rig.backend["name"]).optional_fields
+
+
+class Conformance:
+    @on_the_rig
+    async def test_every_call_can_be_repeated(self, run: Harness) -> None:
+        await repeat_every_call(run)
+
+    @on_the_rig
+    async def test_a_crash_after_every_write(self, run: Harness) -> None:
+        old = await _create(run, "a", crashing=True)
+        await run.apply(run.pool("a", "new"))
+        await _ends_rolled(run, old, extra=1)
+        assert run.crashes >= 8
+
+    @on_the_rig
+    async def test_reads_that_lag(self, run: Harness) -> None:
+        old = await _create(run, "a")
+        await run.rig.lag(0.3)
+        await run.apply(run.pool("a", "new"))
+        await _ends_rolled(run, old, extra=1)
+
+    @on_the_rig
+    async def test_machines_that_fail_late(self, run: Harness) -> None:
+        old = await _create(run, "a")
+        await run.rig.run_out_of_stock(True)
+        await run.apply(run.pool("a", "new"))
+        assert (await run.blocker(Reason.STOCKOUT)).zone == run.rig.zones[0]
+        assert (set(run.nodes()), run.fewest_ready) == (old, 3)
+        await run.rig.run_out_of_stock(False)
+        await _ends_rolled(run, old, extra=1)
+
+    @on_the_rig
+    async def test_a_sequential_rollout_that_gets_stuck(self, run: Harness) -> None:
+        policy = {"maximumConcurrentNodePoolUpdate": 1, "progressDeadline": "3s"}
+        old = await _create(run, "a", "b")
+        await run.apply(run.pool("a", "broken"), run.pool("b", "new"), **policy)
+        await run.blocker(Reason.NODE_NOT_READY)
+        await run.reaches(Phase.STUCK)
+        assert (run.rig.made, run.fewest_ready) == (len(old) + 1, 3)
+        run.rig.made -= 1
+        await run.apply(run.pool("a", "new"), run.pool("b", "new"), **policy)
+        await _ends_rolled(run, old, extra=1)
+        assert run.peak_rolling == 1
+
+    @on_the_rig
+    async def test_a_parallel_rollout(self, run: Harness) -> None:
+        old = await _create(run, "a", "b")
+        await run.apply(run.pool("a", "new"), run.pool("b", "new"))
+        await _ends_rolled(run, old, extra=2)
+
+    @on_the_rig
+    async def test_a_competing_autoscaler(self, run: Harness) -> None:
+        fields = {"zones": run.rig.zones, "autoscaling": {"minReplicas": 2, "maxReplicas": 5}}
+        await run.apply(run.pool("a", **fields))
+        run.start_operator()
+        if not _supports(run, "autoscaling"):
+            assert "autoscaling" in (await run.blocker(Reason.INVALID_SPEC)).message
+            return
+        [group] = (await run.reaches(Phase.READY)).status.pools[0].groups
+        await run.deploy(3)
+        # A broken revision keeps the pool in mid-rollout, and must leave the old group elastic.
+        await run.apply(run.pool("a", "broken", **fields))
+        await run.blocker(Reason.NODE_NOT_READY)
+        await run.rig.autoscale(group.name, run.rig.zones[1])
+        await run.until(lambda: sum(node.ready for node in run.nodes().values()) == 3)
+        old = set(run.nodes())
+        await run.apply(run.pool("a", "new", **fields))
+        assert (await run.reaches(Phase.READY)).status.pools[0].replicas == 3
+        await run.until(lambda: len(run.nodes()) == 3 and old.isdisjoint(run.nodes()))
+        assert (run.rig.made, run.rig.peak, run.fewest_ready, run.undrained) == (7, 4, 2, [])
+
+    @on_the_rig
+    async def test_adoption(self, run: Harness) -> None:
+        entry = {"name": f"old-{run.name}"}
+        if not _supports(run, "adopt"):
+            await run.apply(run.pool("a", adopt=[entry]))
+            run.start_operator()
+            assert "adopt" in (await run.blocker(Reason.INVALID_SPEC)).message
+            return
+        await run.rig.make_foreign_pool(entry["name"], 2)
+        await run.apply(run.pool("a", "new", adopt=[entry]))
+        run.start_operator()
+        assert "replace: true" in (await run.blocker(Reason.ADOPTION_MISMATCH)).message
+
+        await run.apply(run.pool("a", adopt=[entry]))
+        await run.reaches(Phase.READY)
+        await run.deploy(3)
+        old = set(run.nodes("a"))
+        assert (len(old), run.rig.made) == (2, 2)
+
+        await run.apply(run.pool("a", adopt=[entry]), name="rival")
+        run.start_operator("rival")
+        refusal = await run.blocker(Reason.INVALID_SPEC, "rival")
+        assert f"belongs to NodePoolSet {run.name}/{run.name}" in refusal.message
+
+        await run.apply(run.pool("a", "new", adopt=[entry]))
+        await _ends_rolled(run, old, extra=1)
+
+    @on_the_rig
+    async def test_a_version_that_the_control_plane_lacks(self, run: Harness) -> None:
+        await run.apply(run.pool("a", version="99.0.0"))
+        run.start_operator()
+        assert "99.0.0" in (await run.blocker(Reason.CONTROL_PLANE_BEHIND)).message
+        assert run.rig.made == 0

@@ -1,0 +1,69 @@
+"""Rigs for each backend. The operator in them has only the rights that the chart gives it."""
+
+import json
+import os
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from tests.standins.base import FakeRig
+from tests.standins.cluster_api import INFRASTRUCTURE, ClusterApiRig
+from tests.standins.hypershift import HyperShiftRig
+from tests.support.release import CHART, Release, helm, with_token
+
+KINDS = {
+    "cluster.x-k8s.io/v1beta2": ["Cluster", "MachineDeployment", "MachineSet", "Machine"],
+    "hypershift.openshift.io/v1beta1": ["HostedCluster", "NodePool"],
+}
+_serial = count(1)
+
+
+def schemaless(api_version, kind):
+    (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [served | {"schema": {"openAPIV3Schema": schema}}]
+    crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    return json.dumps(crd | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+
+
+@pytest.fixture(scope="session")
+def operator_kubeconfig(sandbox):
+    """Also installs the providers' CRDs: those in the folder UPSTREAM_CRDS, or schemaless ones."""
+
+    def apply(*source, stdin=""):
+        result = sandbox.kubectl("apply", "--server-side", *source, stdin=stdin)
+        assert result.returncode == 0, result.stderr
+
+    apply("-f-", stdin=schemaless(f"{INFRASTRUCTURE}/v1beta2", "AWSMachineTemplate"))
+    if upstream := os.environ.get("UPSTREAM_CRDS"):
+        apply(*(f"-f{each}" for each in Path(upstream).glob("*.yaml")))
+    else:
+        apply("-f-", stdin="".join(schemaless(v, kind) for v in KINDS for kind in KINDS[v]))
+    sandbox.kubectl("wait", "--for=condition=Established", "crd", "--all")
+
+    on = {"enabled": True}
+    values = {"backends": {"clusterAPI": on, "hypershift": on}, "fakeCloud": on}
+    rbac = helm("template", "nodepoolset", CHART, "-s", "templates/rbac.yaml", values=values)
+    apply("-f-", stdin=rbac.stdout)
+    sandbox.kubectl("create", "serviceaccount", "nodepoolset")
+    token, file = Release(sandbox, "default").token("nodepoolset"), sandbox.directory / "operator"
+    file.write_text(with_token(sandbox.kubeconfig.read_text(), token))
+    return file
+
+
+@pytest.fixture
+def make_rig(sandbox, operator_kubeconfig, monkeypatch):
+    def make(backend):
+        given = (sandbox, f"rig-{next(_serial)}", operator_kubeconfig)
+        if backend == "gke":
+            from tests.standins.gke import GkeRig  # its imports take seconds
+
+            return GkeRig(*given, monkeypatch)
+        return {"fake": FakeRig, "cluster-api": ClusterApiRig, "hypershift": HyperShiftRig}[
+            backend
+        ](*given)
+
+    return make

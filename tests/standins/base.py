@@ -1,0 +1,143 @@
+"""What the stand-in providers share: their machines are the fake cloud's, and so become Nodes."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+
+from nodepoolset.backends.fake.objects import body_of, new_machine
+from nodepoolset.backends.fake.resources import CLOUDS, GROUPS, MACHINES, FakeGroup, FakeMachine
+from nodepoolset.cluster.api import CORE, ApiError, path, tolerating
+from nodepoolset.cluster.tasks import Tasks
+from nodepoolset.cluster.watch import Watch
+from tests.support.site import QUICK
+
+
+class StandIn:
+    zones = ("us-east1-b", "us-east1-c")
+
+    def __init__(self, sandbox, namespace, operator_kubeconfig):
+        self.sandbox, self.namespace = sandbox, namespace
+        self.kubeconfig, self.operator_kubeconfig = sandbox.kubeconfig, operator_kubeconfig
+        self.writes = self.made = self.peak = 0
+        self.delay = 0
+        self.faults = []
+        """What the backend did that a real provider would have made it pay for."""
+        self._cloud = {"brokenImages": ["broken", "BROKEN"], "controlPlaneVersion": "1.34.3"}
+        self._started = set()
+
+    @asynccontextmanager
+    async def running(self, api):
+        self.api, self.tasks = api, Tasks()
+        await self.create_namespace(self.namespace)
+        await self.set_cloud()
+        self.vms = Watch(api, MACHINES, FakeMachine.model_validate)
+        self.vms.listeners.append(self._count)
+        self.tasks.start(self.vms.run())
+        try:
+            await self.start()
+            yield
+            assert self.faults == []
+        finally:
+            await self.tasks.cancel()
+            await self.stop()
+            await api.delete(path("apis/apps/v1", "deployments", namespace=self.namespace))
+            await api.delete(
+                path(CORE, "pods", namespace=self.namespace), {"gracePeriodSeconds": 0}
+            )
+            for vm in self.our_vms():
+                await api.delete(f"{MACHINES}/{vm.metadata.name}")
+
+    async def start(self):
+        pass
+
+    async def stop(self):
+        pass
+
+    async def create_namespace(self, name):
+        await self.api.create(path(CORE, "namespaces"), {"metadata": {"name": name}})
+
+    async def secret(self, name, **data):
+        body = {"metadata": {"name": name}, "stringData": data}
+        await self.api.create(path(CORE, "secrets", namespace=self.namespace), body)
+
+    async def set_cloud(self, **spec):
+        self._cloud |= spec
+        body = body_of("FakeCloud", {"name": self.namespace}, QUICK | self._cloud)
+        await self.api.apply(f"{CLOUDS}/{self.namespace}", body)
+
+    async def lag(self, seconds):
+        self.delay = seconds
+
+    async def run_out_of_stock(self, out):
+        await self.set_cloud(stockoutZones=list(self.zones) if out else [])
+
+    def our_vms(self):
+        return [vm for vm in self.vms.items.values() if vm.spec.cloud == self.namespace]
+
+    def _count(self, before, after):
+        started = {vm.metadata.uid for vm in self.our_vms() if vm.status.provider_id}
+        self.made += len(started - self._started)
+        self._started |= started
+        self.peak = max(self.peak, len(started))
+
+    async def create_group(self, name, image, labels=(), taints=(), **fields):
+        spec = {"cloud": self.namespace, "version": "1.34.0", "machineType": "n2-standard-4"}
+        spec |= {"image": image, "bootDiskSizeGB": 100, "labels": dict(labels)}
+        body = body_of("FakeGroup", {"name": name}, spec | {"taints": list(taints), **fields})
+        return FakeGroup.model_validate(await self.api.apply(f"{GROUPS}/{name}", body))
+
+    async def start_vm(self, name, zone, image, labels=(), taints=(), provider_id=None):
+        machine = new_machine(await self.create_group(name, image, labels, taints), zone, "")
+        machine["metadata"]["name"] = name
+        machine["spec"] |= {"providerID": provider_id} if provider_id else {}
+        with tolerating(HTTPStatus.CONFLICT):
+            await self.api.create(MACHINES, machine)
+
+    async def until_running(self, count):
+        async with asyncio.timeout(60):
+            while sum(vm.status.state == "Running" for vm in self.our_vms()) < count:
+                await asyncio.sleep(0.02)
+
+    def keep_reconciling(self, reconcile, *collections):
+        changed = asyncio.Event()
+        watches = [Watch(self.api, at, bool) for at in collections]
+        for watch in (*watches, self.vms):
+            watch.listeners.append(lambda *_: changed.set())
+        for watch in watches:
+            self.tasks.start(watch.run())
+
+        async def loop():
+            while await changed.wait():
+                changed.clear()
+                await asyncio.sleep(self.delay / 3 + 0.02)
+                try:
+                    await reconcile()
+                except ApiError as error:
+                    if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+                        self.faults.append(error.message)
+                    changed.set()
+
+        self.tasks.start(loop())
+
+
+class FakeRig(StandIn):
+    @property
+    def backend(self):
+        return {"name": "fake", "config": {"cloud": self.namespace}}
+
+    def template(self, image):
+        return {"image": image}
+
+    async def lag(self, seconds):
+        await self.set_cloud(readLag=f"{seconds}s")
+
+    async def autoscale(self, group, zone, token="auto"):
+        found = FakeGroup.model_validate(await self.api.get(f"{GROUPS}/{group}"))
+        assert found.spec.bounds or token != "auto"
+        await self.api.create(MACHINES, new_machine(found, zone, token))
+
+    async def make_foreign_pool(self, name, size):
+        await self.create_group(name, "old", zones=self.zones[:1])
+        for number in range(size):
+            await self.autoscale(name, self.zones[0], str(number))
+        await self.until_running(size)
