@@ -79,7 +79,7 @@ class Compute:
         manager, first = request.match_info["manager"], int(request.query.get("pageToken", 0))
         found = [vm for _, (owner, vm) in sorted(self._history[0][1].items()) if owner == manager]
         page = compute_v1.InstanceGroupManagersListManagedInstancesResponse(
-            managed_instances=map(_managed, found[first : first + _PAGE]),
+            managed_instances=[_managed(vm) for vm in found[first : first + _PAGE]],
             next_page_token=str(first + _PAGE) if len(found) > first + _PAGE else "",
         )
         return reply(page)
@@ -112,7 +112,8 @@ class Compute:
             await request.text()
         )
         for url in body.instances:
-            assert self.instances[name := url.rpartition("/")[2]] == request.match_info["manager"]
+            name = url.rpartition("/")[2]
+            assert self.instances[name] == request.match_info["manager"]
             await self.rig.api.delete(f"{MACHINES}/{name}")
         self.rig.writes += 1
         return self._finished()

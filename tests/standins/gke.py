@@ -20,6 +20,7 @@ from tests.standins.compute import Compute
 
 Operation, NodePool = container_v1.Operation, container_v1.NodePool
 LINK = "https://container.example/v1/projects/1/locations/us-east1/clusters/prod/nodePools/"
+ZONES = "https://compute.example/v1/projects/p/zones/"
 METHODS = (
     *("GetCluster", "GetNodePool", "ListOperations", "CreateNodePool", "UpdateNodePool"),
     *("SetNodePoolAutoscaling", "DeleteNodePool"),
@@ -107,7 +108,8 @@ class GkeRig(StandIn):
         if method == "ListOperations":
             return container_v1.ListOperationsResponse(operations=self.operations)
         if method == "GetCluster":
-            return container_v1.Cluster(self.cluster, node_pools=list(self.pools.values()))
+            self.cluster.node_pools = list(self.pools.values())
+            return self.cluster
         name = request.node_pool.name if method == "CreateNodePool" else request.name.split("/")[-1]
         if (name in self.pools) == (method == "CreateNodePool"):
             code = (
@@ -154,7 +156,7 @@ class GkeRig(StandIn):
         if pool.placement_policy.policy_name:
             pool.placement_policy.type_ = 0
         pool.instance_group_urls = [
-            f"https://compute.example/v1/projects/p/zones/{zone}/instanceGroupManagers/{self.manager(pool.name, zone)}"
+            f"{ZONES}{zone}/instanceGroupManagers/{self.manager(pool.name, zone)}"
             for zone in pool.locations
         ]
         return pool

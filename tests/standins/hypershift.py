@@ -74,7 +74,7 @@ class HyperShiftRig(Controllers):
         made_from = digest([spec["platform"], spec["release"], self.pull_secret])
         machine = {
             "bootstrap": {"dataSecretName": made_from},
-            "failureDomain": spec["platform"]["gcp"]["zone"],
+            "failureDomain": at(spec, "platform.gcp.zone") or "a",
         }
         machine["infrastructureRef"] = {
             "apiGroup": INFRASTRUCTURE,

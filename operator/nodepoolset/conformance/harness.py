@@ -22,7 +22,7 @@ from nodepoolset.controller.metrics import Metrics
 from nodepoolset.controller.shared import Shared
 from nodepoolset.rollout.workload import Node
 
-PATIENCE = 120.0
+PATIENCE = 60.0
 _APP = {"app": "conformance"}
 
 
@@ -47,14 +47,14 @@ class Harness:
         options = operator.configuration.client_session_kwargs or {}
         options["middlewares"] += (self._count_writes,)
 
-    def pool(self, name: str, image: Image = "old", **fields: object) -> Json:
+    def pool(self, name: str, image: Image = "old", **fields: Any) -> Json:
         return (
             {"name": name, "replicas": 2, "zones": self.rig.zones[:1]}
             | self.rig.template(image)
             | fields
         )
 
-    async def apply(self, *pools: Json, name: str = "", **policy: object) -> None:
+    async def apply(self, *pools: Json, name: str = "", **policy: Any) -> None:
         name = name or self.name
         spec = {"backend": self.rig.backend, "nodePoolUpdatePolicy": policy, "nodePools": pools}
         body = {"apiVersion": names.API_VERSION, "kind": names.KIND, "metadata": {"name": name}}
@@ -131,7 +131,9 @@ class Harness:
                 while not condition():
                     await asyncio.sleep(0.02)
         except TimeoutError:
-            raise AssertionError(f"never came about: {self._sets.items}") from None
+            raise AssertionError(
+                f"never came about: {[s.get('status') for s in self._sets.items.values()]}"
+            ) from None
 
     def resource(self, name: str = "") -> NodePoolSet | None:
         found = self._sets.items.get(f"{self.name}/{name or self.name}")

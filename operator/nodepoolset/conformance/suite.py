@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from nodepoolset.api.status import Phase, Reason
 from nodepoolset.backends import registry
+from nodepoolset.cluster.api import Json
 from nodepoolset.conformance.calls import repeat_every_call
 from nodepoolset.conformance.harness import Harness, harnessed
 from nodepoolset.conformance.rig import Rig
@@ -25,7 +27,7 @@ def on_the_rig(body: Test) -> Callable[["Conformance", Rig], None]:
     return test
 
 
-async def _create(run: Harness, *pools: str, crashing: bool = False, **policy: object) -> set[str]:
+async def _create(run: Harness, *pools: str, crashing: bool = False, **policy: Any) -> set[str]:
     await run.apply(*map(run.pool, pools), **policy)
     run.start_operator(crashing=crashing)
     await run.reaches(Phase.READY)
@@ -75,7 +77,7 @@ class Conformance:
 
     @on_the_rig
     async def test_a_sequential_rollout_that_gets_stuck(self, run: Harness) -> None:
-        policy = {"maximumConcurrentNodePoolUpdate": 1, "progressDeadline": "3s"}
+        policy: Json = {"maximumConcurrentNodePoolUpdate": 1, "progressDeadline": "3s"}
         old = await _create(run, "a", "b")
         await run.apply(run.pool("a", "broken"), run.pool("b", "new"), **policy)
         await run.blocker(Reason.NODE_NOT_READY)
@@ -94,7 +96,7 @@ class Conformance:
 
     @on_the_rig
     async def test_a_competing_autoscaler(self, run: Harness) -> None:
-        fields = {"zones": run.rig.zones, "autoscaling": {"minReplicas": 2, "maxReplicas": 5}}
+        fields: Json = {"zones": run.rig.zones, "autoscaling": {"minReplicas": 2, "maxReplicas": 5}}
         await run.apply(run.pool("a", **fields))
         run.start_operator()
         if not _supports(run, "autoscaling"):

@@ -256,7 +256,10 @@ def _native(template: Template, zone: str) -> Json:
         platform = merged(platform, nested("azure.image.type", "ImageID"))
     if zone != ANY_ZONE and given.platform in _ZONE_FIELDS:
         platform = merged(platform, nested(_ZONE_FIELDS[given.platform], zone))
-    return merged(given.node_pool, given.zones.get(zone, {}), {"platform": platform})
+    # AWS wants a type with every size.
+    sized = given.platform == "AWS" and template.boot_disk_size_gb
+    fallback = nested("platform.aws.rootVolume.type", "gp3") if sized else {}
+    return merged(fallback, given.node_pool, given.zones.get(zone, {}), {"platform": platform})
 
 
 def _node_marks(labels: Mapping[str, str], taints: Iterable[Taint]) -> Json:

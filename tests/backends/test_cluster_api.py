@@ -1,0 +1,102 @@
+"""What is particular to Cluster API."""
+
+import pytest
+
+from nodepoolset.backends.documents import at
+from nodepoolset.controller.validation import validated
+from nodepoolset.errors import UserError
+from tests.support.rigs import blocked, created, example, on_the_rig
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig("cluster-api")
+
+
+@on_the_rig
+async def test_the_example_makes_a_deployment_per_zone_and_leaves_nothing(run, rig):
+    spec = example("cluster-api")["spec"]
+    taints = [{"key": "team", "value": "x", "effect": "NoExecute"}]
+    web = spec["nodePools"][0] | {"version": spec["version"], "deletionPolicy": "Delete"}
+    await created(run, web | {"replicas": 2, "taints": taints})
+    found = await rig.api.items(rig.path("machinedeployments"))
+    machines = [each["spec"]["template"] for each in found]
+    assert sorted(at(each, "spec.failureDomain") for each in machines) == web["zones"]
+    assert {(at(m, "spec.version"), at(m, "metadata.labels.health-check")) for m in machines} == {
+        ("v1.34.3", "workers")
+    }
+    copy = await rig.api.get(rig.templates(at(machines[0], "spec.infrastructureRef.name")))
+    mapped = {"instanceType": "m6i.xlarge", "ami": {"id": web["image"]}}
+    assert at(copy, "spec.template.spec") == mapped | {
+        "sshKeyName": "ops",
+        "iamInstanceProfile": "nodes",
+    }
+    await run.until(
+        lambda: (
+            [(n.labels["tier"], len(n.taints)) for n in run.nodes().values()] == [("web", 1)] * 2
+        )
+    )
+
+    await run.apply()
+    await run.until(lambda: not run.resource().status.pools)
+    assert await rig.api.items(rig.path("machinedeployments")) == []
+    assert len(await rig.api.items(rig.templates())) == 1
+
+
+@on_the_rig
+async def test_growth_that_preflight_holds_back_is_reported_and_withdrawn(run, rig):
+    rig.preflight_fails = True
+    assert "preflight check failed" in await blocked(run, "ProviderError", run.pool("a"))
+    rig.preflight_fails = False
+    await run.reaches("Ready")
+    assert (rig.made, rig.peak) == (2, 2)
+
+
+@on_the_rig
+async def test_a_machine_that_cluster_api_replaces_is_not_replaced_twice(run, rig):
+    await created(run, run.pool("a", zones=[]))
+    gone = min(run.nodes())
+    await rig.api.delete(rig.path("machines", gone))
+    await run.until(lambda: len(run.nodes()) == 2 and gone not in run.nodes())
+    await run.apply(run.pool("a", replicas=3, zones=["default", rig.zones[1]]))
+    await run.reaches("Ready")
+    assert (rig.made, rig.peak) == (4, 3)
+
+
+@on_the_rig
+async def test_what_cannot_be_adopted_as_it_is(run, rig):
+    await rig.make_foreign_pool("old", 0, iamInstanceProfile="nodes")
+    entry = [{"name": "old", "replace": True}]
+    message = await blocked(run, "AdoptionMismatch", run.pool("a", adopt=entry))
+    assert "would lose: infrastructure.iamInstanceProfile" in message
+    owned = {"metadata": {"labels": {"topology.cluster.x-k8s.io/owned": ""}}}
+    await rig.api.merge(rig.path("machinedeployments", "old"), owned)
+    await run.apply(run.pool("a", "new", adopt=entry))
+    assert "old belongs to a ClusterClass" in (await run.blocker("InvalidSpec")).message
+    await run.apply(run.pool("a", adopt=[{"name": "typo"}]))
+    assert "has no pool typo" in (await run.blocker("AdoptionMismatch")).message
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (
+            {"infrastructureTemplate": {"kind": "VSphereMachineTemplate", "name": "a"}},
+            "machineType: cannot be mapped",
+        ),
+        (
+            {"infrastructureTemplate": {"kind": "Metal3MachineTemplate", "name": "a"}},
+            "image: cannot be mapped",
+        ),
+        (
+            {"machineDeployment": {"replicas": 3}},
+            "machineDeployment.replicas: is set by the operator",
+        ),
+        ({"bootstrapTemplate": {}}, "bootstrapTemplate.name: Field required"),
+    ],
+)
+def test_what_cannot_be_mapped_is_refused(change, words):
+    manifest = example("cluster-api")
+    manifest["spec"]["nodePools"][0]["config"] |= change
+    with pytest.raises(UserError, match=words):
+        validated(manifest)

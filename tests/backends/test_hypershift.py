@@ -1,0 +1,81 @@
+"""What is particular to HyperShift."""
+
+import pytest
+
+from nodepoolset.backends.documents import at
+from nodepoolset.controller.validation import validated
+from nodepoolset.errors import UserError
+from tests.support.rigs import blocked, created, example, on_the_rig
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig("hypershift")
+
+
+@on_the_rig
+async def test_the_example_makes_a_node_pool_per_zone(run, rig):
+    workers = example("hypershift")["spec"]["nodePools"][0] | {"replicas": 0, "version": "4.19.9"}
+    mirrored = run.pool("mirrored", replicas=0)
+    mirrored["config"] = mirrored["config"] | {"releaseImage": "mirror.example/ocp:1"}
+    await created(run, workers, mirrored)
+    other, *specs = [each["spec"] for each in await rig.api.items(rig.ours("nodepools"))]
+    assert other["release"] == {"image": "mirror.example/ocp:1"}
+    assert len({at(spec, "platform.aws.subnet.id") for spec in specs}) == 2
+    for spec in specs:
+        assert spec["release"] == {"image": "registry.example/ocp-release:4.19.9-multi"}
+        assert (
+            at(spec, "platform.aws.instanceType"),
+            at(spec, "platform.aws.rootVolume.size"),
+        ) == ("m6i.xlarge", 120)
+        assert at(spec, "management.replace") == {"strategy": "OnDelete"}
+
+
+@on_the_rig
+async def test_a_change_to_the_hosted_cluster_is_rolled_by_the_operator(run, rig):
+    [group] = (await created(run, run.pool("a"))).status.pools[0].groups
+    await run.deploy(3)
+    old = set(run.nodes())
+    rig.pull_secret = "second"
+    await rig.reconcile()
+    await run.until(lambda: len(run.nodes()) == 2 and old.isdisjoint(run.nodes()))
+    [successor] = (await run.reaches("Ready")).status.pools[0].groups
+    assert (successor.revision, successor.name != group.name) == (group.revision, True)
+    assert (rig.made, rig.peak, run.fewest_ready, run.undrained) == (4, 3, 2, [])
+
+
+@on_the_rig
+async def test_a_paused_node_pool_holds_the_rollout(run, rig):
+    await created(run, run.pool("a", replicas=1))
+    [name] = [each["metadata"]["name"] for each in await rig.api.items(rig.ours("nodepools"))]
+    await rig.api.merge(rig.ours("nodepools", name), {"spec": {"pausedUntil": "true"}})
+    await run.until(lambda: "to be unpaused" in run.resource().status.pools[0].waiting_for)
+    await run.apply(run.pool("a", "new", replicas=1))
+    await run.reaches("Progressing")
+    assert rig.made == 1
+    await rig.api.merge(rig.ours("nodepools", name), {"spec": {"pausedUntil": None}})
+    await run.reaches("Ready")
+
+
+@on_the_rig
+async def test_an_in_place_pool_is_not_adopted(run, rig):
+    await rig.make_foreign_pool("old", 0, "InPlace")
+    assert "is InPlace" in await blocked(run, "InvalidSpec", run.pool("a", adopt=[{"name": "old"}]))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (
+            {"nodePool": {"platform": {"type": "AWS"}, "management": {"upgradeType": "InPlace"}}},
+            "InPlace is not",
+        ),
+        ({"nodePool": {"platform": {"type": "Agent"}}}, "machineType: cannot be mapped to Agent"),
+        ({"zones": {}}, "us-east-1a cannot be mapped"),
+    ],
+)
+def test_what_cannot_be_mapped_is_refused(change, words):
+    manifest = example("hypershift")
+    manifest["spec"]["nodePools"][0]["config"] |= change
+    with pytest.raises(UserError, match=words):
+        validated(manifest)

@@ -1,0 +1,35 @@
+"""Runs a backend's own test in the conformance suite's harness."""
+
+import asyncio
+from pathlib import Path
+
+import yaml
+
+from nodepoolset.conformance.harness import harnessed
+
+PROVIDERS = Path(__file__).parents[2] / "examples/providers"
+
+
+def on_the_rig(body):
+    async def run(rig):
+        async with harnessed(rig) as harness:
+            await body(harness, rig)
+
+    return lambda rig: asyncio.run(run(rig))
+
+
+def example(name):
+    return list(yaml.safe_load_all((PROVIDERS / f"{name}.yaml").read_text()))[-1]
+
+
+async def blocked(run, reason, *pools):
+    """Returns the message."""
+    await run.apply(*pools)
+    run.start_operator()
+    return (await run.blocker(reason)).message
+
+
+async def created(run, *pools, **policy):
+    await run.apply(*pools, **policy)
+    run.start_operator()
+    return await run.reaches("Ready")
