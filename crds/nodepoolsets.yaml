@@ -360,6 +360,10 @@ spec:
                   - name
                   type: object
                 type: array
+              nextMaintenanceWindow:
+                format: date-time
+                type: string
+                description: When the next one opens. Absent while one is open.
               clusterUID:
                 type: string
                 description: The UID of the workload cluster's kube-system namespace. A set never moves
@@ -556,6 +560,36 @@ spec:
                         description: What a node must show, besides Ready, to count. Outdated nodes are
                           exempt.
                     type: object
+                  maintenanceWindows:
+                    items:
+                      description: A time in which nodes may be drained.
+                      properties:
+                        schedule:
+                          description: When it opens, as five cron fields, such as "0 2 * * sat".
+                          maxLength: 128
+                          type: string
+                        duration:
+                          description: How long it stays open, in real time, whatever the clocks do.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration with a unit (ms, s, m or h), such as 90s or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h)){1,4})$')
+                          - message: must be whole minutes or hours, and more than 0, such as 4h or 1h30m
+                            rule: self.matches('^([0-9]+[mh])+$') && self.matches('[1-9]')
+                        timeZone:
+                          default: UTC
+                          description: The schedule's zone, such as Europe/Berlin.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - schedule
+                      - duration
+                      type: object
+                    maxItems: 16
+                    type: array
+                    description: Nodes are replaced and drained only while one of these is open. Creation,
+                      scale-up and cleaning up after a revert do not wait.
                 type: object
               nodePools:
                 description: The pools, in the order in which they are created and updated.

@@ -1,5 +1,8 @@
 """The errors that cross the package's layers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(Exception):
     """Something the user can mend. The message says what and how, and is shown alone."""
@@ -26,3 +29,14 @@ class Failed(Exception):
     def owned(cls, pool: str, owner: str) -> "Failed":
         message = f"adopt: {pool} belongs to {owner}; release it there, or drop the entry"
         return cls("InvalidSpec", message)
+
+
+@contextmanager
+def needing_extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f'This command needs the extra "{name}", for the module {error.name}. Install '
+            f"nodepoolset again as nodepoolset[{name}]."
+        ) from error

@@ -130,7 +130,10 @@ class Scene(World):
 
         def look():
             for group in cloud.observe().groups:
-                shape, now = cloud.shape_of(cloud.groups[group.name].template), self.agenda.now
+                shape, now = (
+                    cloud.shape_of(group.pool, cloud.groups[group.name].template),
+                    self.agenda.now,
+                )
                 match autoscaler.decide(group, shape, self.plane.cluster, now, up=up, down=down):
                     case Add(zone):
                         cloud.grow(group.name, zone, f"auto{now:.0f}")

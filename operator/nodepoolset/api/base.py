@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic import (
@@ -13,7 +14,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import JsonSchemaValue
-from pydantic_core import CoreSchema, PydanticCustomError, core_schema
+from pydantic_core import CoreSchema, ErrorDetails, PydanticCustomError, core_schema
 
 
 class Model(BaseModel):
@@ -75,11 +76,46 @@ def field_path(root: str, steps: Iterable[int | str]) -> str:
     return path.removeprefix(".")
 
 
-def describe(error: ValidationError, root: str = "") -> list[str]:
+def did_you_mean(given: str, known: Iterable[str]) -> str | None:
+    by_lower_case = {each.lower(): each for each in known}
+    close = get_close_matches(given.lower(), by_lower_case, n=1)
+    return f"did you mean {by_lower_case[close[0]]}?" if close else None
+
+
+def describe(
+    error: ValidationError, root: str = "", model: type[BaseModel] | None = None
+) -> list[str]:
     """One line per mistake, naming the field. Values are left out: they may be secret."""
-    unknown = "is not a known field; remove it or mend its spelling"
     return [
-        f"{field_path(root, item['loc'])}: "
-        + (unknown if item["type"] == "extra_forbidden" else item["msg"])
-        for item in error.errors()
+        f"{field_path(root, item['loc'])}: {_words_for(item, model)}" for item in error.errors()
     ]
+
+
+def _words_for(item: ErrorDetails, model: type[BaseModel] | None) -> str:
+    given = item["input"]
+    match item["type"]:
+        case "extra_forbidden":
+            known = _fields_at(model, item["loc"][:-1]) if model else ()
+            return (
+                f"is not a known field; {did_you_mean(str(item['loc'][-1]), known) or 'remove it'}"
+            )
+        case "int_type" | "bool_type" if isinstance(given, str):
+            return f"{item['msg']}; write it without quotes"
+        case "string_type" if isinstance(given, int | float):
+            return f"{item['msg']}; put it in quotes"
+        case _:
+            return item["msg"]
+
+
+def _fields_at(model: type[BaseModel], steps: Iterable[int | str]) -> list[str]:
+    whole = model.model_json_schema()
+
+    def inner(schema: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in schema:
+            return inner(whole["$defs"][schema["$ref"].rpartition("/")[2]])
+        return inner(schema["anyOf"][0]) if "anyOf" in schema else schema
+
+    schema = whole
+    for step in steps:
+        schema = inner(schema.get("items") or schema.get("properties", {}).get(step, {}))
+    return list(schema.get("properties", ()))

@@ -35,6 +35,11 @@ class Stored(Model):
         return self.metadata.deletion_timestamp is not None
 
     @property
+    def current(self) -> bool:
+        """Whether the status speaks of the latest spec."""
+        return self.status.observed_generation >= self.metadata.generation
+
+    @property
     def skipped(self) -> frozenset[str]:
         listed = self.metadata.annotations.get(names.SKIP_ANNOTATION, "")
         return frozenset(listed.replace(",", " ").split())

@@ -239,5 +239,7 @@ class Status(Model):
     """Ready, Reconciling and Stalled, as kstatus reads them."""
     pools: list[PoolStatus] = Field(default_factory=list)
     """The pools of the spec, then those that were dropped from it and still have machines."""
+    next_maintenance_window: Timestamp | None = None
+    """When the next one opens. Absent while one is open."""
     cluster_uid: str | None = Field(None, alias="clusterUID")
     """The UID of the workload cluster's kube-system namespace. A set never moves to another."""

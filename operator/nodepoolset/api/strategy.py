@@ -1,5 +1,6 @@
 """How pools are updated: the policy over all pools, and the strategy within one."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -77,6 +78,24 @@ class UpdateStrategy(Input):
         return (surge, int(compact and is_zero(surge)) if unavailable is None else unavailable)
 
 
+class MaintenanceWindow(Input):
+    """A time in which nodes may be drained."""
+
+    schedule: Annotated[str, Field(max_length=128)]
+    """When it opens, as five cron fields, such as "0 2 * * sat"."""
+    duration: Annotated[
+        Duration,
+        Rule(
+            "must be whole minutes or hours, and more than 0, such as 4h or 1h30m",
+            cel="self.matches('^([0-9]+[mh])+$') && self.matches('[1-9]')",
+            holds=lambda value: re.fullmatch("([0-9]+[mh])+", value) and seconds(value) > 0,
+        ),
+    ]
+    """How long it stays open, in real time, whatever the clocks do."""
+    time_zone: Annotated[str, Field(max_length=64)] = "UTC"
+    """The schedule's zone, such as Europe/Berlin."""
+
+
 class UpdatePolicy(Input):
     """How the pools share the work of being created and updated."""
 
@@ -105,3 +124,6 @@ class UpdatePolicy(Input):
     the cause is gone."""
     update_strategy: UpdateStrategy | None = None
     """The default strategy of the pools, field by field."""
+    maintenance_windows: Annotated[list[MaintenanceWindow], Field(max_length=16)] | None = None
+    """Nodes are replaced and drained only while one of these is open. Creation, scale-up and
+    cleaning up after a revert do not wait."""

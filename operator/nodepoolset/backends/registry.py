@@ -37,7 +37,9 @@ def config_of(ref: BackendRef) -> BaseModel:
     try:
         return load(ref.name).config_model.model_validate(ref.config or {})
     except ValidationError as error:
-        raise UserError(". ".join(describe(error, "spec.backend.config"))) from error
+        raise UserError(
+            ". ".join(describe(error, "spec.backend.config", load(ref.name).config_model))
+        ) from error
 
 
 def mistakes_in_pools(spec: Spec) -> Iterator[str]:
@@ -51,6 +53,6 @@ def mistakes_in_pools(spec: Spec) -> Iterator[str]:
         try:
             backend.pool_config_model.model_validate(pool.config or {})
         except ValidationError as error:
-            yield from describe(error, f"{root}.config")
+            yield from describe(error, f"{root}.config", backend.pool_config_model)
         else:
             yield from (f"{root}.{mistake}" for mistake in backend.mistakes_in(pool, config))

@@ -154,7 +154,7 @@ class Stage:
         def arrived() -> bool:
             for each in self._sets.items.values():
                 if each.status.observed_generation == stored["metadata"]["generation"]:
-                    view.show(each.status)
+                    view.show(each)
                     return until(each.status)
             return False
 

@@ -1,14 +1,16 @@
 """The commands. Each imports what it needs when it runs, so that --help starts at once."""
 
+import os
+import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from nodepoolset.errors import UserError
+from nodepoolset.cli import plugin
+from nodepoolset.cli.options import Kubeconfig, KubeContext, Namespace, Target
+from nodepoolset.errors import UserError, needing_extra
 
 app = typer.Typer(
     help="Rolls Kubernetes node pools with parallel speed and sequential safety.",
@@ -17,22 +19,26 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Kubeconfig = Annotated[
-    Path | None, typer.Option(help="Defaults to KUBECONFIG, ~/.kube/config, then the pod's own.")
-]
-KubeContext = Annotated[str | None, typer.Option(help="The kubeconfig's context to use.")]
+app.add_typer(plugin.app)
 
 
-@app.command()
+@app.callback()
+def _before(
+    namespace: Namespace = None, kubeconfig: Kubeconfig = None, context: KubeContext = None
+) -> None:
+    """Takes kubectl's flags before the command too."""
+
+
+@app.command(rich_help_panel="Running it")
 def demo() -> None:
     """Watch three pools roll, block and recover, on a throwaway control plane."""
-    with _extra("sandbox"):
+    with needing_extra("sandbox"):
         from nodepoolset.cli.demo import run_demo
 
     run_demo()
 
 
-@app.command()
+@app.command(rich_help_panel="Running it")
 def sandbox(
     directory: Annotated[
         Path, typer.Option("--dir", file_okay=False, help="Holds its kubeconfig, data and logs.")
@@ -40,14 +46,15 @@ def sandbox(
     operator: Annotated[bool, typer.Option(help="Whether to run the operator too.")] = True,
 ) -> None:
     """Run a local control plane, the fake cloud and the operator, until Ctrl-C."""
-    with _extra("sandbox"):
+    with needing_extra("sandbox"):
         from nodepoolset.cli.sandbox import run_sandbox
 
     run_sandbox(directory, operator=operator)
 
 
-@app.command()
+@app.command(rich_help_panel="Running it")
 def run(
+    call: typer.Context,
     namespace: Annotated[
         list[str] | None,
         typer.Option("--namespace", "-n", help="Serve only this namespace. May be repeated."),
@@ -77,12 +84,15 @@ def run(
     """Run the operator."""
     from nodepoolset.cli.services import operator_options, run_operator
 
-    options = operator_options(namespace or [], trusted_namespace, backend or [], lease, listen)
-    run_operator(kubeconfig, context, options)
+    target = Target.of(call, kubeconfig, context, None)
+    namespace = namespace or ([target.namespace] if target.namespace else [])
+    options = operator_options(namespace, trusted_namespace, backend or [], lease, listen)
+    run_operator(target.kubeconfig, target.context, options)
 
 
-@app.command()
+@app.command(rich_help_panel="Running it")
 def fake_cloud(
+    call: typer.Context,
     taint_nodes: Annotated[
         bool, typer.Option(help="Keep pods off its nodes unless they tolerate being faked.")
     ] = False,
@@ -92,10 +102,11 @@ def fake_cloud(
     """Run the fake cloud, which boots FakeMachines into Nodes and plays their kubelets."""
     from nodepoolset.cli.services import run_fake_cloud
 
-    run_fake_cloud(kubeconfig, context, taint_nodes=taint_nodes)
+    target = Target.of(call, kubeconfig, context, None)
+    run_fake_cloud(target.kubeconfig, target.context, taint_nodes=taint_nodes)
 
 
-@app.command()
+@app.command(rich_help_panel="Running it")
 def crds(
     directory: Annotated[
         Path | None,
@@ -109,19 +120,16 @@ def crds(
     emit_crds(directory, fake_cloud=fake_cloud)
 
 
-@contextmanager
-def _extra(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f'This command needs the extra "{name}", for the module {error.name}. Install '
-            f"nodepoolset again as nodepoolset[{name}]."
-        ) from error
-
-
 def main() -> None:
     try:
         app()
     except UserError as error:
         sys.exit(f"Error: {error}")
+
+
+def complete_for_kubectl() -> None:
+    """kubectl_complete-nps, through which kubectl's own completion reaches a plugin."""
+    words = ["nodepoolset", *sys.argv[1:]]
+    asked = {"COMP_WORDS": shlex.join(words), "COMP_CWORD": str(len(words) - 1)}
+    os.environ.update(asked, _NODEPOOLSET_COMPLETE="complete_bash")
+    app(prog_name="nodepoolset")

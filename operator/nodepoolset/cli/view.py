@@ -1,24 +1,28 @@
 """Shows a set's progress: redrawn in place on a terminal, and as plain lines elsewhere."""
 
 import time
+from collections.abc import Iterator
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.progress_bar import ProgressBar
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from nodepoolset.api.status import PoolPhase, PoolStatus, Status
-from nodepoolset.rollout.words import quoted
+from nodepoolset.api.resource import Stored
+from nodepoolset.api.status import PoolPhase, PoolStatus
+from nodepoolset.rollout.words import moment, quoted, span
 
-_COLORS = {
+_COLORS: dict[str, str] = {
     PoolPhase.READY: "green",
     PoolPhase.STUCK: "red",
     PoolPhase.CREATING: "cyan",
     PoolPhase.UPDATING: "cyan",
     PoolPhase.DELETING: "yellow",
 }
+_BAR = 16
+_MOST_TICKETS = 20
 
 
 class ProgressView:
@@ -39,14 +43,16 @@ class ProgressView:
         if self._live:
             self._live.stop()
 
-    def show(self, status: Status) -> None:
+    def show(self, stored: Stored) -> None:
         if self._live:
-            self._live.update(table_of(status))
+            self._live.update(picture_of(stored, time.time()))
             return
-        width = max((len(pool.name) for pool in status.pools), default=0)
-        for pool in status.pools:
+        pools = stored.status.pools
+        width = max((len(pool.name) for pool in pools), default=0)
+        for pool in pools:
             # A line for each short wait would bury the rest.
-            remark = _remark(pool) if pool.blockers or pool.phase is PoolPhase.PENDING else ""
+            long_wait = not (pool.ledger and pool.ledger.tickets) or pool.ledger.soak_since
+            remark = "; ".join(_blockers(pool)) or (_wait(pool) if long_wait else "")
             line = f"{pool.name:{width}}  {pool.phase:8}  {_count(pool)}  {remark}".rstrip()
             if self._said.get(pool.name) != line:
                 self._said[pool.name] = line
@@ -55,23 +61,58 @@ class ProgressView:
                 )
 
 
-def table_of(status: Status) -> Table:
-    fixed = (Column(title, no_wrap=True) for title in ("POOL", "PHASE", "UPDATED", ""))
-    table = Table(*fixed, Column(ratio=1, overflow="fold"), box=None, expand=True)
+def picture_of(stored: Stored, now: float) -> RenderableType:
+    status, meta = stored.status, stored.metadata
+    phase = status.phase if stored.current and status.phase else "Waiting for the operator"
+    title = Text.assemble(
+        (f"{meta.namespace}/{meta.name}  ", "bold"), (phase, _COLORS.get(phase, ""))
+    )
+    if status.pools:
+        title.append(f"  {status.summary.pools} pools, {status.summary.nodes} nodes")
+    parts: list[RenderableType] = [title]
+    if opens := status.next_maintenance_window:
+        parts.append(Text(f"The next maintenance window opens at {moment(opens)}", "dim"))
+    width = max((len(pool.name) for pool in status.pools), default=0)
     for pool in status.pools:
-        color = _COLORS.get(pool.phase, "default")
-        bar = ProgressBar(pool.replicas, pool.updated_replicas, width=12, complete_style=color)
-        bar.finished_style = color
-        remark = Text(_remark(pool), style="red" if pool.blockers else "dim")
-        table.add_row(Text(pool.name), Text(f"{pool.phase:8}", color), bar, _count(pool), remark)
-    return table
+        parts.append(_headline(pool, width))
+        parts += (Padding(each, (0, 0, 0, 4), expand=False) for each in _details(pool, now))
+    return Group(*parts)
+
+
+def _headline(pool: PoolStatus, width: int) -> Text:
+    color, done = _COLORS.get(pool.phase, "default"), min(pool.updated_replicas, pool.replicas)
+    filled = (
+        _BAR * done // pool.replicas if pool.replicas else _BAR * (pool.phase is PoolPhase.READY)
+    )
+    bar = Text.assemble(("█" * filled, color), ("░" * (_BAR - filled), "dim"))
+    return Text.assemble(
+        f"{pool.name:{width}}  ", (f"{pool.phase:8}  ", color), bar, f"  {_count(pool)}"
+    )
+
+
+def _details(pool: PoolStatus, now: float) -> Iterator[RenderableType]:
+    if tickets := pool.ledger.tickets if pool.ledger else []:
+        table = Table.grid(
+            Column(overflow="fold"), Column(), Column(justify="right"), padding=(0, 2)
+        )
+        for ticket in tickets[:_MOST_TICKETS]:
+            subject = ticket.node or ticket.machine or f"a new machine in {ticket.zone}"
+            table.add_row(Text(quoted(subject)), ticket.step.value, span(now - ticket.since))
+        yield table
+        if more := tickets[_MOST_TICKETS:]:
+            yield Text(f"and {len(more)} more", "dim")
+    yield from (Text(each, "red") for each in _blockers(pool))
+    if pool.waiting_for and not pool.blockers:
+        yield Text(_wait(pool), "dim")
 
 
 def _count(pool: PoolStatus) -> str:
     return f"{min(pool.updated_replicas, pool.replicas)}/{pool.replicas}"
 
 
-def _remark(pool: PoolStatus) -> str:
-    if pool.blockers:
-        return quoted(f"{pool.blockers[0].reason}: {pool.blockers[0].message}", most=1000)
+def _blockers(pool: PoolStatus) -> list[str]:
+    return [quoted(f"{each.reason}: {each.message}", most=1500) for each in pool.blockers]
+
+
+def _wait(pool: PoolStatus) -> str:
     return quoted(f"waiting for {pool.waiting_for}") if pool.waiting_for else ""

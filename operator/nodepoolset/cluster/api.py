@@ -64,6 +64,8 @@ class Api:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.client = ApiClient(configuration)
+        self.namespace = "default"
+        """The kubeconfig context's."""
         self.fence: Callable[[], bool] = lambda: True
         """Asked before each write."""
 

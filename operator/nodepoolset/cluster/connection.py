@@ -39,6 +39,8 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
         configuration.client_session_kwargs = {"middlewares": (middleware,)}
         configuration.connection_pool_maxsize = 0
         api = Api(configuration)
+        if has_file:
+            api.namespace = loader.current_context["context"].get("namespace") or api.namespace
     except Exception as error:
         # The loader raises errors of any type, and their words quote the file, which holds keys.
         if has_file:

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from nodepoolset.api.status import Step
-from nodepoolset.api.values import rfc3339
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.state import Pool, Rollout, by_zone
+from nodepoolset.rollout.words import moment
 
 
 def green_is_up(pool: Pool) -> bool:
@@ -40,7 +40,7 @@ def kept_for_soak(rollout: Rollout, drains: list[Drain]) -> set[Drain]:
             rollout.progressed(pool)
             rollout.note(pool, "SoakStarted", "the old nodes are drained, and stay for the soak")
         if not rollout.passed(ends := pool.soak_since + soak):
-            pool.excuses.append(f"the soak to end at {rfc3339(ends // 1).replace('.000', '')}")
+            pool.excuses.append(f"the soak to end at {moment(ends)}")
             kept.update(blue)
     return kept
 

@@ -7,6 +7,7 @@ from nodepoolset.api import names
 from nodepoolset.api.spec import NodePool, Spec
 from nodepoolset.api.values import is_zero
 from nodepoolset.rollout.provider import PlacementRules
+from nodepoolset.rollout.windows import mistakes_in_window
 from nodepoolset.rollout.words import listed, named
 
 _RESERVED_LABELS = (names.HOSTNAME_LABEL, names.ZONE_LABEL, names.INSTANCE_TYPE_LABEL)
@@ -15,6 +16,9 @@ _MAX_LABEL_KEY = 317
 
 
 def mistakes_in(spec: Spec) -> Iterator[str]:
+    for index, window in enumerate(spec.node_pool_update_policy.maintenance_windows or ()):
+        for mistake in mistakes_in_window(window):
+            yield f"spec.nodePoolUpdatePolicy.maintenanceWindows[{index}].{mistake}"
     earlier: set[str] = set()
     claims = Counter(entry.name for pool in spec.node_pools for entry in pool.adopt or ())
     for name in (name for name, count in claims.items() if count > 1):

@@ -53,9 +53,9 @@ class Obstacles:
         return Cost(obstructed, max(0, *short, 0), len(pods))
 
     def of_pod(self, pod: Pod, member: Member) -> Blocker | None:
-        return None if pod.terminating else next(self._all_of(pod, member), None)
+        return None if pod.terminating else next(self.all_of(pod, member), None)
 
-    def _all_of(self, pod: Pod, member: Member) -> Iterator[Blocker]:
+    def all_of(self, pod: Pod, member: Member) -> Iterator[Blocker]:
         if pod.evict is False:
             yield about(
                 pod,

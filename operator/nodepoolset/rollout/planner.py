@@ -21,7 +21,7 @@ from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.removal import remove_drained
 from nodepoolset.rollout.report import report
 from nodepoolset.rollout.retirement import admit_retirements
-from nodepoolset.rollout.slots import assign_slots, release_slots
+from nodepoolset.rollout.slots import assign_slots, close_windows, release_slots
 from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot
 from nodepoolset.rollout.survey import survey
 from nodepoolset.rollout.tickets import settle_tickets
@@ -51,6 +51,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
     settle_tickets(rollout)
     adopt_groups(rollout)
+    close_windows(rollout)
     assign_slots(rollout)
     admit_retirements(rollout, obstacles)
     admit_growth(rollout, obstacles)

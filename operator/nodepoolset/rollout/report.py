@@ -47,7 +47,11 @@ def report(rollout: Rollout) -> Status:
         holds = {"ProviderMayDisrupt": True}
         shown = shown + conditions(resource, holds, "AutoUpgrade", quoted(risk), rollout.now)
     return status.model_copy(
-        update={"cluster_uid": rollout.snapshot.cluster_uid, "conditions": shown}
+        update={
+            "cluster_uid": rollout.snapshot.cluster_uid,
+            "conditions": shown,
+            "next_maintenance_window": rollout.opens_at,
+        }
     )
 
 

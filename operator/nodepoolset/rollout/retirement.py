@@ -92,7 +92,7 @@ def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
 
 
 def may_drain(rollout: Rollout, pool: Pool) -> bool:
-    if pool.frozen:
+    if pool.frozen or pool.closed:
         return False
     if pool.mode is Mode.DELETING and not pool.idle_since and (creating := being_created(rollout)):
         pool.excuses.append(f"{named('pool', [each.name for each in creating])} to be created")
@@ -114,7 +114,7 @@ def _cancel_unwanted(rollout: Rollout, pool: Pool, *, all_surge: bool) -> None:
         if all_surge:
             unwanted = surplus[member.zone] > 0 and pool.has_outdated and not member.outdated
         else:
-            unwanted = member.step is Step.BOOTING and member.group is not home
+            unwanted = member.step is Step.BOOTING and member.group not in (home, pool.current)
         if unwanted and _is_idle(rollout, member):
             surplus[member.zone] -= 1
             _retire(rollout, member, Step.REMOVING)

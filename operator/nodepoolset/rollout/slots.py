@@ -4,7 +4,33 @@ from collections import Counter
 
 from nodepoolset.api.status import Slot
 from nodepoolset.rollout.state import Pool, Rollout, by_zone
-from nodepoolset.rollout.words import counted, named
+from nodepoolset.rollout.windows import next_opening
+from nodepoolset.rollout.words import counted, moment, named
+
+
+def close_windows(rollout: Rollout) -> None:
+    windows = rollout.snapshot.resource.spec.node_pool_update_policy.maintenance_windows
+    opening = next_opening(windows or (), rollout.now)
+    if opening is None or (rollout.passed(opening.start) and not rollout.passed(opening.end)):
+        return
+    rollout.opens_at = opening.start
+    for pool in rollout.pools:
+        pool.closed = not _ignores_windows(pool)
+        if pool.closed and (needs_slot(pool) or pool.footprint > pool.replicas):
+            pool.excuses.append(f"the maintenance window that opens at {moment(opening.start)}")
+
+
+def _ignores_windows(pool: Pool) -> bool:
+    """Nodes that soak or are idle have no pods to disturb."""
+    creating = pool.slot is Slot.CREATE or not pool.groups
+    return bool(creating or pool.soak_since or pool.idle_since or _is_reverting(pool))
+
+
+def _is_reverting(pool: Pool) -> bool:
+    """It still has all the nodes that it had, and only what came after them is left to go."""
+    old = [m.node.created if m.node else float("inf") for m in pool.members if m.outdated]
+    kept = (m for m in pool.members if m.node and m.node.created < min(old, default=0.0))
+    return bool(old) and not Counter(pool.sizes) - by_zone(m for m in kept if not m.outdated)
 
 
 def assign_slots(rollout: Rollout) -> None:
@@ -13,7 +39,7 @@ def assign_slots(rollout: Rollout) -> None:
             pool.slot = None
     # After a loss of status, the pools that were under way come first.
     for pool in sorted(rollout.pools, key=lambda p: bool(p.before.ledger or not p.current)):
-        if pool.slot is None and not pool.frozen and needs_slot(pool):
+        if pool.slot is None and not (pool.frozen or pool.closed) and needs_slot(pool):
             if obstacle := why_not_start(rollout, pool):
                 pool.excuses.append(obstacle)
             else:

@@ -125,6 +125,8 @@ class Pool:
     loose: list[Ticket]
     """Tickets whose machine the provider does not show: not yet, or no longer."""
     grown: int = 0
+    closed: bool = False
+    """What it has to do must wait for a maintenance window."""
     asking: list[Pod] = field(default_factory=list)
     """For a group made on demand, its Pods that have no node."""
     to_adopt: list[Adoption] = field(default_factory=list)
@@ -182,7 +184,9 @@ class Pool:
 
     @property
     def rolling(self) -> bool:
-        return self.slot is not None and self.current is not None and not self.frozen
+        return (
+            self.slot is not None and self.current is not None and not (self.frozen or self.closed)
+        )
 
     @property
     def replicas(self) -> int:
@@ -238,7 +242,8 @@ class Pool:
         """The group that grows. Without a slot, a pool stays on the revision that it runs."""
         if self.intent is None or self.intent.is_template or self.untouchable:
             return None
-        return self.current if self.slot is not None and not self.frozen else self.serving
+        moving = self.slot is not None and not (self.frozen or self.closed)
+        return self.current if moving else self.serving
 
     @property
     def serving(self) -> Group | None:
@@ -263,6 +268,8 @@ class Rollout:
     actions: list[Action] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     wake_at: float | None = None
+    opens_at: float | None = None
+    """The next maintenance window, while none is open."""
     told: set[str] = field(default_factory=set)
     _tokens: int = 0
 

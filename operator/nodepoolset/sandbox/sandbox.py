@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -102,11 +103,14 @@ class Sandbox:
 
     def _start(self) -> None:
         self._programs = binaries.fetch()
-        for name in ("kubectl", "helm"):
+        links = {name: self._programs / name for name in ("kubectl", "helm")}
+        scripts = Path(sysconfig.get_path("scripts"))
+        links |= {name: scripts / name for name in ("kubectl-nps", "kubectl_complete-nps")}
+        for name, program in links.items():
             if (self.bin / name).is_symlink():
                 (self.bin / name).unlink()
             if not (self.bin / name).exists():
-                (self.bin / name).symlink_to(self._programs / name)
+                (self.bin / name).symlink_to(program)
         credentials = Credentials(self._state)
         self._plane = ControlPlane(self._programs, self._state, credentials)
         credentials.write_kubeconfig(self._plane.kubeconfig, self._plane.url)

@@ -1,5 +1,6 @@
 """A provider in memory, with the calls of the backend protocol."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,6 +47,7 @@ class Cloud:
         self.boot_time = 60.0
         self.delete_time = 20.0
         self.cpus = 4.0
+        self.conditions = {"Ready"}
         self.quota: int | None = None
         self.machines_per_policy: int | None = 150
         self.reservations: dict[str, int] = {}
@@ -53,7 +55,8 @@ class Cloud:
         self.labels_groups_by_name = False
         self.stockout_zones: set[str] = set()
         self.broken_images: set[str] = set()
-        self.default_zones = ("zone-a",)
+        self.default_zones: tuple[str, ...] = ("zone-a",)
+        self.shapes: dict[str, Shape] = {}
         self.groups: dict[str, GroupSpec] = {}
         self.instances: dict[str, Instance] = {}
         self.watchers: list[Callable[[], None]] = []
@@ -61,6 +64,9 @@ class Cloud:
         self._plane = plane
 
     def observe(self) -> Inventory:
+        machines = defaultdict[str, list[Machine]](list)
+        for instance in self.instances.values():
+            machines[instance.group].append(instance.machine)
         groups = (
             Group(
                 name=spec.name,
@@ -71,7 +77,7 @@ class Cloud:
                 zones=spec.zones,
                 bounds=spec.bounds,
                 policy=_policy_of(spec),
-                machines=tuple(i.machine for i in self.instances.values() if i.group == spec.name),
+                machines=tuple(machines[spec.name]),
             )
             for spec in self.groups.values()
         )
@@ -82,7 +88,9 @@ class Cloud:
             labels_groups_by_name=self.labels_groups_by_name,
         )
 
-    def shape_of(self, template: Template) -> Shape:
+    def shape_of(self, pool: str, template: Template) -> Shape:
+        if pool in self.shapes:
+            return self.shapes[pool]
         family = (template.machine_type or "n2").partition("-")[0]
         extras = template.config.get("allocatable", {})
         allocatable = {"cpu": self.cpus} | {key: amount_of(str(n)) for key, n in extras.items()}
@@ -158,7 +166,7 @@ class Cloud:
         group, machine = self.groups[instance.group], instance.machine
         broken = group.template is not None and group.template.image in self.broken_images
         self.change(name, state=MachineState.RUNNING)
-        shape = self.shape_of(group.template or Template())
+        shape = self.shape_of(group.pool, group.template or Template())
         whereabouts = {names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone}
         self._plane.add_node(
             Node(
@@ -168,7 +176,7 @@ class Cloud:
                 created=self._agenda.now,
                 labels={**shape.labels, **group.labels, **whereabouts},
                 taints=group.taints,
-                conditions={} if broken else {"Ready": self._agenda.now // 1},
+                conditions={} if broken else dict.fromkeys(self.conditions, self._agenda.now // 1),
                 trouble="the container runtime is down" if broken else "",
                 allocatable=shape.allocatable,
             )

@@ -1,6 +1,7 @@
 """Kubernetes in memory: the API server, the scheduler, the kubelets and the controllers."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -13,7 +14,7 @@ from nodepoolset.rollout.cluster import Cluster, Thing
 from nodepoolset.rollout.workload import Node, Pod, PodKind, PodPhase, selects
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.apps import NEVER, App, BudgetRule
-from nodepoolset.simulation.scheduler import place
+from nodepoolset.simulation.scheduler import Scheduler
 
 _REACTION_TIME = 0.05
 _PODS_OUTLIVE_THEIR_NODE = 46.0
@@ -32,9 +33,18 @@ class ControlPlane:
         self.admit_eviction: Callable[[Pod], str | None] = lambda pod: None
         """An admission rule. It returns its words of denial, or None."""
         self.told: list[Tell] = []
+        self.evictions = 0
+        self._pods_of = defaultdict[App, dict[str, Pod]](dict)
+        self._covered = defaultdict[BudgetRule, dict[str, Pod]](dict)
+        self._rules_of: dict[str, list[BudgetRule]] = {}
+        self._unbound: dict[str, Pod] = {}
+        self._known_rules: list[BudgetRule] = []
+        self._changed_apps: dict[App, None] = {}
+        self._scheduler = Scheduler(self.cluster)
         self._agenda = agenda
         self._serial = count(1)
         self._reacting = False
+        self._everything_changed = True
 
     def add_node(self, node: Node) -> None:
         self._put(replace(node, version=str(next(self._serial))))
@@ -75,6 +85,14 @@ class ControlPlane:
             self._bind(pod, node)
         return self.cluster.pods[uid]
 
+    def take_over(self, app: App, pods: Iterable[Pod]) -> None:
+        self.apps.append(app)
+        for pod in pods:
+            self.owners[pod.uid] = app
+            self._put(pod)
+            if pod.node and not pod.ready and not pod.trouble:
+                self._bind(pod, pod.node)
+
     def change_pod(self, uid: str, **changes: Any) -> None:
         self._put(replace(self.cluster.pods[uid], **changes))
 
@@ -83,7 +101,7 @@ class ControlPlane:
             self._drop(pod)
 
     def pods_of(self, app: App) -> list[Pod]:
-        return [pod for pod in self.cluster.pods.values() if self.owners[pod.uid] is app]
+        return list(self._pods_of[app].values())
 
     def patch(self, change: MarkNode) -> None:
         node = self.cluster.nodes.get(change.node)
@@ -109,6 +127,7 @@ class ControlPlane:
         if len(budgets) > 1 or any(each.charges(pod) and each.allowed <= 0 for each in budgets):
             raise RetryAfter("the eviction would break a budget")
         app = self.owners[pod.uid]
+        self.evictions += pod.node in self.cluster.nodes
         self.change_pod(pod.uid, ends_by=self._agenda.now + app.grace_period)
         self._stop_if_able(self.cluster.pods[pod.uid])
 
@@ -119,27 +138,34 @@ class ControlPlane:
 
     def react(self) -> None:
         """Has the controllers look again, after a change to `apps` or `rules`."""
+        self._everything_changed = True
+        self._react()
+
+    def _react(self) -> None:
         if not self._reacting:
             self._reacting = True
             self._agenda.after(_REACTION_TIME, self._reconcile)
 
     def _reconcile(self) -> None:
+        everything, self._everything_changed = self._everything_changed, False
+        changed, self._changed_apps = self._changed_apps, {}
         for app in self.apps:
-            pods = self.pods_of(app)
             if app.kind is PodKind.DAEMON:
-                for name in sorted(self.cluster.nodes.keys() - {pod.node for pod in pods}):
+                for name in sorted(self.cluster.nodes.keys() - {p.node for p in self.pods_of(app)}):
                     self.add_pod(app, name)
-            elif app.kind is PodKind.MANAGED:
-                alive = sum(pod.must_leave and not pod.terminating for pod in pods)
+            elif app.kind is PodKind.MANAGED and (everything or app in changed):
+                alive = sum(pod.must_leave and not pod.terminating for pod in self.pods_of(app))
                 for _ in range(app.replicas - alive):
                     self.add_pod(app)
-        for pod in [pod for pod in self.cluster.pods.values() if pod.node is None]:
+        for pod in list(self._unbound.values()):
             self._schedule(pod)
-        self._update_budgets()
+        if everything:
+            self._take_up_rules()
         self._reacting = False
 
     def _schedule(self, pod: Pod) -> None:
-        found = place(self.owners[pod.uid], self.cluster, self.owners)
+        app = self.owners[pod.uid]
+        found = self._scheduler.place(app, self.pods_of(app))
         if isinstance(found, Node):
             self._bind(pod, found.name)
         elif found != pod.trouble:
@@ -156,23 +182,35 @@ class ControlPlane:
         if pod and not pod.terminating and pod.node in self.cluster.nodes:
             self.change_pod(uid, ready=True, changed=self._agenda.now)
 
-    def _update_budgets(self, changed: Pod | None = None) -> None:
+    def _take_up_rules(self) -> None:
+        self._known_rules = list(self.rules)
+        self._rules_of.clear()
+        self._covered.clear()
+        for pod in self.cluster.pods.values():
+            self._index_rules(pod, exists=True)
         for rule in self.rules:
-            if changed and not _covers(rule, changed):
-                continue
-            pods = [pod for pod in self.cluster.pods.values() if _covers(rule, pod)]
-            budget = rule.status(
-                pods=len(pods),
-                scale=sum(app.replicas for app in {self.owners[pod.uid] for pod in pods}),
-                healthy=sum(pod.healthy for pod in pods),
-            )
-            before = self.cluster.budgets.get(budget.key)
-            if before is None or replace(before, version="") != budget:
-                self._put(replace(budget, version=str(next(self._serial))))
-        if changed is None:
-            kept = {f"{rule.namespace}/{rule.name}" for rule in self.rules}
-            for key in sorted(self.cluster.budgets.keys() - kept):
-                self._drop(self.cluster.budgets[key])
+            self._update_budget(rule)
+        kept = {f"{rule.namespace}/{rule.name}" for rule in self.rules}
+        for key in sorted(self.cluster.budgets.keys() - kept):
+            self._drop(self.cluster.budgets[key])
+
+    def _index_rules(self, pod: Pod, *, exists: bool) -> list[BudgetRule]:
+        if pod.uid not in self._rules_of:
+            self._rules_of[pod.uid] = [rule for rule in self._known_rules if _covers(rule, pod)]
+        for rule in self._rules_of[pod.uid]:
+            _keep(self._covered[rule], pod, exists)
+        return self._rules_of[pod.uid]
+
+    def _update_budget(self, rule: BudgetRule) -> None:
+        pods = self._covered[rule].values()
+        budget = rule.status(
+            pods=len(pods),
+            scale=sum(app.replicas for app in {self.owners[pod.uid] for pod in pods}),
+            healthy=sum(pod.healthy for pod in pods),
+        )
+        before = self.cluster.budgets.get(budget.key)
+        if before is None or replace(before, version="") != budget:
+            self._put(replace(budget, version=str(next(self._serial))))
 
     def _put(self, thing: Thing) -> None:
         self.cluster.put(thing)
@@ -183,11 +221,25 @@ class ControlPlane:
         self._announce(thing, exists=False)
 
     def _announce(self, thing: Thing, *, exists: bool) -> None:
+        if isinstance(thing, Pod):
+            app = self.owners[thing.uid]
+            self._changed_apps[app] = None
+            self._scheduler.forget(thing.node)
+            _keep(self._pods_of[app], thing, exists)
+            _keep(self._unbound, thing, exists and thing.node is None)
         for watcher in self.watchers:
             watcher(thing, exists)
         if isinstance(thing, Pod):
-            self._update_budgets(thing)
-        self.react()
+            for rule in self._index_rules(thing, exists=exists):
+                self._update_budget(rule)
+        self._react()
+
+
+def _keep(pods: dict[str, Pod], pod: Pod, wanted: bool) -> None:
+    if wanted:
+        pods[pod.uid] = pod
+    else:
+        pods.pop(pod.uid, None)
 
 
 def _covers(rule: BudgetRule, pod: Pod) -> bool:

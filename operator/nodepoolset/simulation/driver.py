@@ -35,6 +35,8 @@ class Store:
 
     resource: NodePoolSet | None = None
     notes: list[Note] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+    """Of the notes."""
     revision: int = 0
 
     def put(self, resource: NodePoolSet) -> None:
@@ -65,6 +67,21 @@ class Driver:
     def view(self) -> tuple[Inventory, Cluster]:
         return self.cloud.observe(), self.plane.cluster
 
+    def snapshot(self, resource: NodePoolSet) -> Snapshot:
+        inventory, cluster = self.view()
+        return Snapshot(
+            resource=resource,
+            inventory=inventory,
+            cluster=cluster,
+            cluster_uid="simulated",
+            recall=self.recall,
+            shapes={
+                pool.name: self.cloud.shape_of(pool.name, resolve(resource.spec, pool).template)
+                for pool in resource.spec.node_pools
+                if pool.on_demand
+            },
+        )
+
     def _pass(self, due: float) -> None:
         if due != self._next_pass or not self.alive:
             return
@@ -73,20 +90,7 @@ class Driver:
         if resource is None:
             return
         self.recall.forget_old(now)
-        inventory, cluster = self.view()
-        snapshot = Snapshot(
-            resource=resource,
-            inventory=inventory,
-            cluster=cluster,
-            cluster_uid="simulated",
-            recall=self.recall,
-            shapes={
-                pool.name: self.cloud.shape_of(resolve(resource.spec, pool).template)
-                for pool in resource.spec.node_pools
-                if pool.on_demand
-            },
-        )
-        plan = planner.plan(snapshot, now)
+        plan = planner.plan(self.snapshot(resource), now)
         if plan.finished and not self.recall.busy:
             self.store.resource = None
             return
@@ -107,6 +111,7 @@ class Driver:
         status = Status.model_validate(plan.status.to_wire())
         self.store.put(resource.model_copy(update={"status": status}))
         self.store.notes += plan.notes
+        self.store.times += [self.agenda.now] * len(plan.notes)
 
     def _finish(self, action: Action) -> None:
         if not self.alive:

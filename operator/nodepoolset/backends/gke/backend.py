@@ -9,7 +9,7 @@ from google.cloud import container_v1
 
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.status import Reason
-from nodepoolset.backends.documents import at, compare, merged
+from nodepoolset.backends.documents import compare, merged
 from nodepoolset.backends.gke import pools
 from nodepoolset.backends.gke.clients import (
     CALL,
@@ -139,14 +139,11 @@ class GkeBackend(Backend[Config]):
                 raise Failed.owned(name, "node auto-provisioning")
             native = as_json(pool)
             group = pools.group_of(native, await machines_of(clients, pool))
-        has, wants = pools.template_fields(native), pools.template_fields(pools.native_of(template))
+        has, wants = map(pools.explicit_fields, (native, pools.native_of(template)))
         asked = numbers_in(template.version or "")
         if numbers_in(pool.version)[: len(asked)] == asked:
             wants["version"] = has.get("version")
-        # The proto drops a false, which here must count as stated.
-        stated = {"management": at(template.config, "management") or {}}
-        has = merged({"config": {"management": {"autoUpgrade": False, "autoRepair": False}}}, has)
-        return Candidate(group, *compare(has, merged({"config": stated}, wants), pools.DEFAULTS))
+        return Candidate(group, *compare(has, wants, pools.DEFAULTS))
 
     async def ensure(self, group: GroupSpec) -> None:
         if self._poller.is_working_on(group.name):

@@ -15,7 +15,7 @@ from nodepoolset.cluster.api import ApiError
 from nodepoolset.errors import UserError
 
 TOKEN_URI = "https://oauth2.googleapis.com/token"
-_SCOPES = (
+SCOPES = (
     "https://www.googleapis.com/auth/cloud-platform",
     "https://www.googleapis.com/auth/userinfo.email",
 )
@@ -59,12 +59,12 @@ def identity_of(scope: Scope) -> Identity:
 def identity_from(key: bytes | None) -> Identity:
     """Cached, so that sets with one identity share its tokens, and a cluster's watches."""
     if key is None:
-        return Identity(compute_engine.Credentials(scopes=_SCOPES))
+        return Identity(compute_engine.Credentials(scopes=SCOPES))
     try:
         info = _Key.model_validate_json(key.decode("utf-8-sig")).model_dump()
         return Identity(
             service_account.Credentials.from_service_account_info(
-                info | {"token_uri": TOKEN_URI}, scopes=_SCOPES
+                info | {"token_uri": TOKEN_URI}, scopes=SCOPES
             )
         )
     except (ValidationError, ValueError):

@@ -1,6 +1,7 @@
 """Between a GKE node pool and the protocol's templates and groups."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from nodepoolset.api import names
 from nodepoolset.api.capacity import Reservation
@@ -130,6 +131,33 @@ def template_fields(native: Json) -> Json:
         "config": merged(native, *dropped),
     }
     return _without_empty(merged(fields))
+
+
+def explicit_fields(native: Json) -> Json:
+    """The proto leaves out a false, which where GKE defaults to true is a setting."""
+    falses = {
+        "management": {"autoUpgrade": False, "autoRepair": False},
+        "config.shieldedInstanceConfig": {"enableIntegrityMonitoring": False},
+        "upgradeSettings": {"maxSurge": 0},
+    }
+    present = (
+        nested(path, value) for path, value in falses.items() if at(native, path) is not None
+    )
+    return template_fields(merged(*present, native))
+
+
+def stated_fields(native: Json) -> Json:
+    """What a template must state to match the pool."""
+    fields = explicit_fields(native)
+    return _without_empty(
+        fields | {"config": _beyond(fields.get("config", {}), DEFAULTS["config"])}
+    )
+
+
+def _beyond(settings: Json, usual: Any) -> Json:
+    """A message is kept whole or not at all, since GKE fills in only those that are absent."""
+    kept = {key: value for key, value in settings.items() if value != usual.get(key)}
+    return kept | ({"config": _beyond(kept["config"], usual["config"])} if "config" in kept else {})
 
 
 def _without_empty(document: Json) -> Json:

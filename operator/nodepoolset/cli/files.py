@@ -1,0 +1,41 @@
+"""validate and import, which turn a user's file or a provider's pools into an answer."""
+
+import json
+import sys
+from typing import Any
+
+import yaml
+
+from nodepoolset.cli.options import Format
+from nodepoolset.manifests.checks import check_file
+from nodepoolset.rollout.words import quoted
+
+
+def validate_file(file: str, output: Format) -> int:
+    checked = check_file(file)
+    if output is Format.JSON:
+        sets = [{"name": c.name, "valid": not c.mistakes, "mistakes": c.mistakes} for c in checked]
+        print(json.dumps({"sets": sets}, indent=2))
+    for each in checked if output is Format.TEXT else ():
+        if each.mistakes:
+            print(
+                f"Error: NodePoolSet {each.name} is not valid:",
+                *each.mistakes,
+                sep="\n  ",
+                file=sys.stderr,
+            )
+        else:
+            print(f"NodePoolSet {each.name} is valid")
+    return any(each.mistakes for each in checked)
+
+
+def print_import(manifest: dict[str, Any], notes: list[str], output: Format) -> None:
+    for note in notes:
+        print(f"Warning: {quoted(note, 2000)}.", file=sys.stderr)
+    text = json.dumps(manifest, indent=2)
+    # By way of JSON, so that parts that are alike do not become aliases.
+    print(
+        text
+        if output is Format.JSON
+        else yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
+    )

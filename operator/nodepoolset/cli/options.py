@@ -1,0 +1,80 @@
+"""The options that commands share, after kubectl's."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Exit(IntEnum):
+    BLOCKED = 3
+    TIMED_OUT = 4
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    kubeconfig: Path | None
+    context: str | None
+    namespace: str | None
+
+    @classmethod
+    def of(
+        cls,
+        call: typer.Context,
+        kubeconfig: Path | None,
+        context: str | None,
+        namespace: str | None,
+    ) -> "Target":
+        """As with kubectl, these may also come before the command."""
+        outer = call.find_root().params
+        return cls(
+            kubeconfig or outer.get("kubeconfig"),
+            context or outer.get("context"),
+            namespace or outer.get("namespace"),
+        )
+
+
+def _set_names(ctx: typer.Context, incomplete: str) -> list[str]:
+    from nodepoolset.cli.session import names_of_sets
+
+    given = (ctx.params.get(key) for key in ("kubeconfig", "context", "namespace"))
+    return [name for name in names_of_sets(Target.of(ctx, *given)) if name.startswith(incomplete)]
+
+
+Kubeconfig = Annotated[
+    Path | None, typer.Option(help="Defaults to KUBECONFIG, ~/.kube/config, then the pod's own.")
+]
+KubeContext = Annotated[str | None, typer.Option(help="The kubeconfig's context to use.")]
+Namespace = Annotated[
+    str | None, typer.Option("--namespace", "-n", help="Defaults to the context's.")
+]
+Output = Annotated[Format, typer.Option("--output", "-o", help="How to print the result.")]
+SetName = Annotated[
+    str, typer.Argument(metavar="NAME", help="The NodePoolSet.", autocompletion=_set_names)
+]
+PoolName = Annotated[str, typer.Argument(metavar="POOL", help="One of its pools.")]
+
+
+def _duration(text: str) -> str:
+    from pydantic import TypeAdapter, ValidationError
+
+    from nodepoolset.api.values import Duration
+
+    try:
+        return str(TypeAdapter(Duration).validate_python(text))
+    except ValidationError:
+        raise typer.BadParameter("give a duration with a unit, such as 90s or 1h30m.") from None
+
+
+def duration_option(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        metavar="DURATION", callback=_duration, help=help
+    )
+    return option

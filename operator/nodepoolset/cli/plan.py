@@ -1,0 +1,148 @@
+"""The command that shows what an apply would do."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.cli.options import Exit, Format, Target
+from nodepoolset.cli.session import session
+from nodepoolset.cluster.connection import connect, require
+from nodepoolset.errors import UserError
+from nodepoolset.manifests.checks import check_file
+from nodepoolset.preview.forecast import preview
+from nodepoolset.preview.reading import read
+from nodepoolset.preview.replica import Pace
+from nodepoolset.preview.results import Difference, Forecast, PoolChange, Preview
+from nodepoolset.rollout.words import counted, quoted, span
+
+_TIMELINE = 30
+_MOST_WARNINGS = 30
+
+
+async def show_plan(
+    target: Target,
+    file: str,
+    workload_context: str | None,
+    pace: Pace,
+    output: Format,
+    *,
+    compare: bool,
+    strict: bool,
+) -> int:
+    checked = check_file(file)
+    if mistakes := [f"{each.name}: {mistake}" for each in checked for mistake in each.mistakes]:
+        raise UserError("\n  ".join(["The file is not valid:", *mistakes]))
+    previews = []
+    async with session(target) as api, AsyncExitStack() as stack:
+        other = connect(target.kubeconfig, workload_context)
+        workload = await stack.enter_async_context(other) if workload_context else None
+        for wanted in (
+            _placed(each.resource, target, api.namespace) for each in checked if each.resource
+        ):
+            await require(api, names.PLURAL, wanted.metadata.namespace)
+            reading = await read(api, workload, wanted)
+            previews.append(preview(reading, wanted, pace, time.time(), compare=compare))
+    if output is Format.JSON:
+        print(json.dumps({"sets": [each.to_wire() for each in previews]}, indent=2))
+    else:
+        console = Console(highlight=False)
+        for part in (part for each in previews for part in _parts(each)):
+            console.print(part)
+    return Exit.BLOCKED if strict and any(each.warnings for each in previews) else 0
+
+
+def _placed(resource: NodePoolSet, target: Target, default: str) -> NodePoolSet:
+    meta = resource.metadata
+    own = meta.namespace if "namespace" in meta.model_fields_set else None
+    if own and target.namespace not in (None, own):
+        raise UserError(
+            f"--namespace: the file puts {meta.name} in namespace {own}. Drop the flag."
+        )
+    return resource.model_copy(
+        update={"metadata": meta.model_copy(update={"namespace": own or default})}
+    )
+
+
+def _parts(found: Preview) -> Iterator[RenderableType]:
+    yield Text(f"{found.namespace}/{found.name}{'' if found.exists else ' (new)'}", "bold")
+    yield from (_indented(_difference(each)) for each in found.differences)
+    for pool in found.pools:
+        yield Text.assemble(f"Pool {pool.name}: ", (_effects(pool), "cyan"))
+        yield from (_indented(_difference(each)) for each in pool.differences)
+    if found.forecast and (found.forecast.timeline or not found.forecast.finishes):
+        yield Text("\nTimeline", "bold")
+        yield from _timeline(found.forecast)
+    if found.comparison:
+        yield Text("\nBy maximumConcurrentNodePoolUpdate", "bold")
+        yield _comparison(found)
+    if found.warnings:
+        yield Text("\nWarnings", "bold yellow")
+        for each in found.warnings[:_MOST_WARNINGS]:
+            yield _indented(quoted(f"{each.reason}: {each.message}", 1500))
+        if more := found.warnings[_MOST_WARNINGS:]:
+            yield _indented(f"and {len(more)} more, which -o json lists")
+    if not found.forecast or any(pool.effects != ["nothing"] for pool in found.pools):
+        yield Text("\nAssumptions", "bold")
+        yield from (_indented(f"{each}.") for each in found.assumptions)
+
+
+def _indented(text: str) -> RenderableType:
+    return Padding(Text(text), (0, 0, 0, 2), expand=False)
+
+
+def _difference(each: Difference) -> str:
+    before, after = (
+        "(none)" if v is None else quoted(json.dumps(v), 120) for v in (each.before, each.after)
+    )
+    return f"{quoted(each.field)}: {before} -> {after}"
+
+
+def _effects(pool: PoolChange) -> str:
+    words = {
+        "replace": f"replace {counted(pool.replaced_nodes, 'node')}",
+        "resize": f"resize from {pool.replicas_before} to {pool.replicas_after}",
+        "in place": "change in place",
+        "create": f"create {counted(pool.replicas_after, 'node')}",
+        "delete": f"drain and delete {counted(pool.replicas_before, 'node')}",
+        "orphan": "let go; its machines keep running",
+    }
+    return ", ".join(words.get(effect, effect) for effect in pool.effects)
+
+
+def _timeline(forecast: Forecast) -> Iterator[RenderableType]:
+    table, whole = Table.grid(padding=(0, 2)), max(forecast.seconds, 1)
+    for stage in forecast.timeline:
+        end = whole if stage.end_seconds is None else stage.end_seconds
+        first, last = (
+            min(round(_TIMELINE * at / whole), _TIMELINE) for at in (stage.start_seconds, end)
+        )
+        first = min(first, _TIMELINE - 1)
+        bar = Text.assemble("·" * first, ("█" * max(last - first, 1), "cyan"))
+        until = "stuck" if stage.end_seconds is None else span(stage.end_seconds)
+        table.add_row(Text(stage.pool), bar, f"{span(stage.start_seconds)} to {until}")
+    yield Padding(table, (0, 0, 0, 2), expand=False)
+    outcome = "Takes" if forecast.finishes else "Gets stuck after"
+    yield _indented(
+        f"{outcome} about {span(forecast.seconds)}, "
+        f"with at most {counted(forecast.peak_extra_machines, 'extra machine')} and "
+        f"{counted(forecast.pods_moved, 'pod')} moved."
+    )
+
+
+def _comparison(found: Preview) -> RenderableType:
+    table = Table(
+        "POLICY", "DURATION", "EXTRA MACHINES", "PODS MOVED", box=None, padding=(0, 0, 0, 2)
+    )
+    for each in found.comparison:
+        policy = f"{each.policy} (the file's)" if each == found.forecast else str(each.policy)
+        took = span(each.seconds) if each.finishes else "stuck"
+        table.add_row(policy, took, str(each.peak_extra_machines), str(each.pods_moved))
+    return table

@@ -1,0 +1,181 @@
+"""The commands of `kubectl nps`. Each imports what it needs when it runs."""
+
+from collections.abc import Coroutine
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nodepoolset.cli.options import (
+    Format,
+    Kubeconfig,
+    KubeContext,
+    Namespace,
+    Output,
+    PoolName,
+    SetName,
+    Target,
+    duration_option,
+)
+from nodepoolset.errors import needing_extra
+
+app = typer.Typer()
+importers = typer.Typer(help="Print a NodePoolSet for what exists today.", no_args_is_help=True)
+app.add_typer(importers, name="import")
+
+_FILE = "YAML or JSON, or - for standard input."
+
+
+class Backend(StrEnum):
+    FAKE = "fake"
+    GKE = "gke"
+    CLUSTER_API = "cluster-api"
+    HYPERSHIFT = "hypershift"
+
+
+def _finish(work: Coroutine[object, object, int | None]) -> None:
+    import asyncio
+
+    raise typer.Exit(asyncio.run(work) or 0)
+
+
+@app.command()
+def plan(
+    call: typer.Context,
+    file: Annotated[str, typer.Option("--filename", "-f", metavar="FILE", help=_FILE)],
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Set policies 0, 1 and the file's side by side.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 3 if there is a warning.")
+    ] = False,
+    boot_time: Annotated[str, duration_option("To assume, from request to ready node.")] = "90s",
+    delete_time: Annotated[str, duration_option("To assume, for a machine.")] = "30s",
+    pod_start_time: Annotated[str, duration_option("To assume.")] = "15s",
+    pod_stop_time: Annotated[str, duration_option("To assume.")] = "5s",
+    workload_context: Annotated[
+        str | None,
+        typer.Option(help="The context of the cluster that has the nodes, if it is another."),
+    ] = None,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Show what applying a file would do. It changes nothing."""
+    from nodepoolset.api.values import seconds
+    from nodepoolset.cli.plan import show_plan
+    from nodepoolset.preview.replica import Pace
+
+    target = Target.of(call, kubeconfig, context, namespace)
+    pace = Pace(*map(seconds, (boot_time, delete_time, pod_start_time, pod_stop_time)))
+    _finish(show_plan(target, file, workload_context, pace, output, compare=compare, strict=strict))
+
+
+@app.command()
+def status(
+    call: typer.Context,
+    name: SetName,
+    watch: Annotated[
+        bool, typer.Option("--watch", "-w", help="Follow it. Exit with 0 on Ready, and 3 on Stuck.")
+    ] = False,
+    timeout: Annotated[str, duration_option("With --watch, exit with 4 after this long.")] = "0",
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Show each pool's progress, the nodes in flight, and what blocks them."""
+    from nodepoolset.api.values import seconds
+    from nodepoolset.cli.status import show_status
+
+    target = Target.of(call, kubeconfig, context, namespace)
+    _finish(show_status(target, name, output, watch=watch, timeout=seconds(timeout)))
+
+
+@app.command("resume", help="Let a paused set go on.")
+@app.command("pause", help="Stop evictions at once, undo the cordons, and start nothing new.")
+def pause(
+    call: typer.Context,
+    name: SetName,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    from nodepoolset.cli.steer import set_paused
+
+    target = Target.of(call, kubeconfig, context, namespace)
+    _finish(set_paused(target, name, paused=call.info_name == "pause"))
+
+
+@app.command("unskip", help="Take a skipped pool back into the rollout.")
+@app.command("skip", help="Leave a pool as it is, so that later ones go on.")
+def skip(
+    call: typer.Context,
+    name: SetName,
+    pool: PoolName,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    from nodepoolset.cli.steer import set_skipped
+
+    target = Target.of(call, kubeconfig, context, namespace)
+    _finish(set_skipped(target, name, pool, skipped=call.info_name == "skip"))
+
+
+@app.command()
+def validate(
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help=_FILE)] = None,
+    filename: Annotated[
+        str | None, typer.Option("--filename", "-f", metavar="FILE", help="The same.")
+    ] = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Check a file by the API server's rules and the backend's, with no cluster."""
+    from nodepoolset.cli.files import validate_file
+
+    if (file is None) == (filename is None):
+        raise typer.BadParameter("name one file.", param_hint="FILE")
+    raise typer.Exit(int(validate_file(file or filename or "", output)))
+
+
+@importers.command()
+def anthos(
+    file: Annotated[str, typer.Argument(metavar="FILE", help=f"A user-cluster.yaml. {_FILE}")],
+    backend: Annotated[Backend, typer.Option(help="The backend to write it for.")],
+    output: Output = Format.TEXT,
+) -> None:
+    """Convert the pools and the update policy of a UserCluster file."""
+    from nodepoolset.cli.files import print_import
+    from nodepoolset.manifests.anthos import convert
+
+    print_import(*convert(file, backend.value), output)
+
+
+@importers.command()
+def gke(
+    project: Annotated[str, typer.Option(help="The cluster's project.")],
+    location: Annotated[str, typer.Option(help="Its region or zone.")],
+    cluster: Annotated[str, typer.Option(help="Its name.")],
+    key_file: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="A service account's key. Defaults to your application default credentials.",
+        ),
+    ] = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Print a set that adopts a GKE cluster's node pools, replacing no node."""
+    import asyncio
+
+    from nodepoolset.cli.files import print_import
+
+    with needing_extra("gke"):
+        from nodepoolset.manifests.gke import adopting_set
+
+    where = {"project": project, "location": location, "cluster": cluster}
+    print_import(*asyncio.run(adopting_set(where, key_file)), output)

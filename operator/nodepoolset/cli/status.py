@@ -1,0 +1,79 @@
+"""The command that shows a set's progress, once or until it ends."""
+
+import asyncio
+import json
+import sys
+import time
+from contextlib import suppress
+
+from rich.console import Console
+
+from nodepoolset.api.resource import Stored
+from nodepoolset.api.status import Phase
+from nodepoolset.cli.logs import configure_logging
+from nodepoolset.cli.options import Exit, Format, Target
+from nodepoolset.cli.session import fetch, path_of, session
+from nodepoolset.cli.view import ProgressView, picture_of
+from nodepoolset.cluster.api import Api
+from nodepoolset.cluster.watch import Watch
+from nodepoolset.errors import UserError
+from nodepoolset.rollout.words import quoted
+
+_REDRAW_EVERY = 1.0
+
+
+async def show_status(
+    target: Target, name: str, output: Format, *, watch: bool, timeout: float
+) -> int:
+    console = Console(highlight=False)
+    async with session(target) as api:
+        stored = Stored.model_validate(await fetch(api, name))
+        if not watch:
+            if output is Format.JSON:
+                print(json.dumps(_as_json(stored), indent=2))
+            else:
+                console.print(picture_of(stored, time.time()))
+            return 0
+        configure_logging()
+        try:
+            async with asyncio.timeout(timeout or None):
+                stored = await _follow(api, stored, console, output)
+        except TimeoutError:
+            print(f"Error: the set was not Ready within {timeout:g} s.", file=sys.stderr)
+            return Exit.TIMED_OUT
+    if stored.status.phase is Phase.READY:
+        return 0
+    cause = next((each.message for each in stored.status.conditions), "")
+    print(f"Error: the set is Stuck. {quoted(cause, 1000)}.", file=sys.stderr)
+    return Exit.BLOCKED
+
+
+async def _follow(api: Api, stored: Stored, console: Console, output: Format) -> Stored:
+    meta, changed, shown = stored.metadata, asyncio.Event(), None
+    watch = Watch(
+        api, path_of(api), Stored.model_validate, fieldSelector=f"metadata.name={meta.name}"
+    )
+    watch.listeners.append(lambda before, after: changed.set())
+    watching = asyncio.create_task(watch.run())
+    try:
+        with ProgressView(Console(quiet=True) if output is Format.JSON else console) as view:
+            while True:
+                view.show(stored)
+                if output is Format.JSON and shown != (shown := _as_json(stored)):
+                    print(json.dumps(shown), flush=True)
+                if stored.current and stored.status.phase in (Phase.READY, Phase.STUCK):
+                    return stored
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), _REDRAW_EVERY)
+                changed.clear()
+                if watch.current and not watch.items:
+                    raise UserError(f"NodePoolSet {meta.name} has been deleted.")
+                stored = next(iter(watch.items.values()), stored)
+    finally:
+        watching.cancel()
+
+
+def _as_json(stored: Stored) -> dict[str, object]:
+    meta = stored.metadata
+    named = {"namespace": meta.namespace, "name": meta.name, "generation": meta.generation}
+    return named | stored.status.to_wire()

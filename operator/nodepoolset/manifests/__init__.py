@@ -1,0 +1,1 @@
+"""Users' files: reading them, checking them, and converting other tools'."""

@@ -1,0 +1,120 @@
+"""All that the API server and the operator would refuse in a NodePoolSet, checked offline."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from nodepoolset.api import names
+from nodepoolset.api.base import describe, did_you_mean
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.spec import Spec
+from nodepoolset.api.values import DNS_LABEL
+from nodepoolset.backends import registry
+from nodepoolset.errors import UserError
+from nodepoolset.manifests.files import name_of, read_documents
+from nodepoolset.rollout.mistakes import mistakes_in
+from nodepoolset.rollout.words import quoted
+
+_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_METADATA = (
+    *("name", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "uid"),
+    *("resourceVersion", "generation", "creationTimestamp", "managedFields", "deletionTimestamp"),
+    *("generateName", "selfLink", "deletionGracePeriodSeconds"),
+)
+_LONGEST_NAME = 63
+
+
+class Checked(NamedTuple):
+    name: str
+    resource: NodePoolSet | None
+    mistakes: list[str]
+
+
+def check_file(file: str) -> list[Checked]:
+    """Documents of other kinds are passed over."""
+    documents = [each for each in read_documents(file) if isinstance(each, dict)]
+    items = [i for d in documents for i in (_items_of(d) if "items" in d else [d])]
+    ours = [
+        each
+        for each in items
+        if each.get("kind") == names.KIND
+        or (each.get("apiVersion") == names.API_VERSION and "Fake" not in str(each.get("kind")))
+    ]
+    if not ours:
+        raise UserError(f"{name_of(file)}: it holds no document with kind: {names.KIND}.")
+    return [check(each) for each in ours]
+
+
+def _items_of(document: dict[str, Any]) -> list[dict[str, Any]]:
+    items = document["items"]
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+
+def check(document: dict[str, Any]) -> Checked:
+    metadata = document.get("metadata")
+    name = quoted(str(metadata.get("name", "")), 70) if isinstance(metadata, dict) else ""
+    mistakes = list(_mistakes_in_envelope(document))
+    try:
+        # As JSON and strictly, since the API server converts nothing.
+        text = json.dumps({key: document[key] for key in ("metadata", "spec") if key in document})
+        resource = NodePoolSet.model_validate_json(text, strict=True, by_name=False)
+    except ValidationError as error:
+        return Checked(
+            name, None, [quoted(m) for m in mistakes + describe(error, model=NodePoolSet)]
+        )
+    mistakes += [*_mistakes_in_names(resource), *_repeats_in(resource.spec)]
+    mistakes += mistakes_in(resource.spec)
+    try:
+        mistakes += registry.mistakes_in_pools(resource.spec)
+    except UserError as error:
+        mistakes.append(str(error))
+    return Checked(name, None if mistakes else resource, [quoted(each) for each in mistakes])
+
+
+def _mistakes_in_envelope(document: dict[str, Any]) -> Iterator[str]:
+    for field, value in (("apiVersion", names.API_VERSION), ("kind", names.KIND)):
+        if document.get(field) != value:
+            yield f"{field}: must be {value}"
+    for root, part, known in (
+        ("", document, _TOP_LEVEL),
+        ("metadata.", document.get("metadata"), _METADATA),
+    ):
+        for key in part if isinstance(part, dict) else ():
+            if key not in known:
+                mend = did_you_mean(key, known) or "remove it"
+                yield f"{root}{key}: is not a known field; {mend}"
+
+
+def _mistakes_in_names(resource: NodePoolSet) -> Iterator[str]:
+    meta = resource.metadata
+    for field, value, pattern in (
+        ("name", meta.name, rf"{DNS_LABEL}(\.{DNS_LABEL})*"),
+        ("namespace", meta.namespace or "default", DNS_LABEL),
+    ):
+        if len(value) > _LONGEST_NAME or not re.fullmatch(pattern, value):
+            yield f"metadata.{field}: must be up to 63 lowercase letters, digits and '-'"
+
+
+def _repeats_in(spec: Spec) -> Iterator[str]:
+    for index, pool in enumerate(spec.node_pools):
+        lists = {
+            "zones": pool.zones,
+            "dependsOn": pool.depends_on,
+            "taints": [f"{taint.key}:{taint.effect}" for taint in pool.taints or ()],
+            "onDemand.namespaces": pool.on_demand.namespaces if pool.on_demand else None,
+        }
+        for field, items in lists.items():
+            for item in (item for item, count in Counter(items).items() if count > 1):
+                yield f"spec.nodePools[{index}].{field}: {item} is listed twice; keep one"
+
+
+def manifest_of(name: str, spec: dict[str, Any]) -> dict[str, Any]:
+    """Raises UserError unless it is valid."""
+    manifest = {"apiVersion": names.API_VERSION, "kind": names.KIND, "metadata": {"name": name}}
+    if mistakes := check(manifest | {"spec": spec}).mistakes:
+        raise UserError("\n  ".join(["The result would not be a valid NodePoolSet:", *mistakes]))
+    return manifest | {"spec": spec}

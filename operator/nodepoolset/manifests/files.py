@@ -1,0 +1,98 @@
+"""Reads YAML or JSON as kubectl would, but refuses what kubectl would silently misread."""
+
+import sys
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from nodepoolset.errors import UserError
+from nodepoolset.rollout.words import quoted
+
+LARGEST_FILE = 2**21
+DEEPEST_NESTING = 50
+MOST_VALUES = 200_000
+_TAGS = "tag:yaml.org,2002:"
+
+
+class _Loader(yaml.CSafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping = super().construct_mapping(node, deep)
+        return {str(key): value for key, value in mapping.items() if value is not None}
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        # Once merged, a mapping rightly holds a key twice.
+        if not hasattr(node, "checked"):
+            _check_keys(node)
+            vars(node)["checked"] = True
+        super().flatten_mapping(node)
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(_TAGS + _tag, lambda loader, node: loader.construct_yaml_str(node))
+for _tag in ("binary", "set", "omap", "pairs"):
+    _Loader.add_constructor(_TAGS + _tag, lambda loader, node: loader.construct_undefined(node))
+
+
+def _check_keys(node: yaml.MappingNode) -> None:
+    seen: set[str] = set()
+    for key, value in node.value:
+        name, line = quoted(str(key.value), 60), key.start_mark.line + 1
+        if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
+            raise UserError(f"line {line}: the key {name} appears twice; keep one")
+        seen.add(str(key.value))
+        if name.lower().endswith("version") and value.tag.endswith(":float"):
+            text = quoted(value.value, 30)
+            raise UserError(
+                f'line {line}: {name}: {text} would be read as a number; write "{text}"'
+            )
+
+
+def read_documents(file: str) -> list[Any]:
+    """`-` is standard input. Keys with no value are left out."""
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise UserError(f"it is over the limit of {LARGEST_FILE // 2**20} MiB; split it")
+        _check_extent(yaml.parse(content, _Loader))
+        return [each for each in yaml.load_all(content, _Loader) if each is not None]
+    except OSError as error:
+        cause = f"{error.strerror}"
+    except UserError as error:
+        cause = str(error)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        cause = f"line {line}: it is not valid YAML or JSON ({quoted(error.problem or '', 120)})"
+    except yaml.YAMLError:
+        cause = "it is not text in UTF-8 or UTF-16; save it as UTF-8"
+    except (ValueError, KeyError, AttributeError):
+        cause = "a value does not fit its tag, or is too long a number; quote it"
+    raise UserError(f"{name_of(file)}: {cause}.")
+
+
+def name_of(file: str) -> str:
+    return "standard input" if file == "-" else quoted(file, 200)
+
+
+def _check_extent(events: Iterable[yaml.Event]) -> None:
+    """Counts values as they would be once aliases are expanded, without expanding them."""
+    total, sizes = 0, dict[str | None, int]()
+    opened: list[tuple[str | None, int]] = []
+    for event in events:
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = MOST_VALUES  # until it ends: it may not contain itself
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = total - before
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value) // 100
+        elif isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor, 0)
+        total += 1
+        if len(opened) > DEEPEST_NESTING:
+            raise UserError(f"it is nested deeper than the limit of {DEEPEST_NESTING} levels")
+        if total > MOST_VALUES:
+            raise UserError(f"with its aliases it has over the limit of {MOST_VALUES:,} values")

@@ -1,0 +1,90 @@
+"""What differs between the live set and the file, and what in the cluster will stand in the way."""
+
+from collections.abc import Iterator
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.spec import Spec
+from nodepoolset.api.status import Blocker, PoolPhase
+from nodepoolset.backends.documents import leaves
+from nodepoolset.cluster.api import Json
+from nodepoolset.preview.replica import PROVIDER_POOL_LABELS
+from nodepoolset.preview.results import Difference, PoolChange
+from nodepoolset.rollout.obstacles import Obstacles
+from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, by_zone
+
+
+def differences(before: Json, after: Json) -> list[Difference]:
+    old, new = dict(leaves(before)), dict(leaves(after))
+    changed = (f for f in dict.fromkeys([*new, *old]) if old.get(f) != new.get(f))
+    return [Difference(field=f, before=old.get(f), after=new.get(f)) for f in changed]
+
+
+def set_fields(spec: Spec) -> Json:
+    return {key: value for key, value in spec.to_wire().items() if key != "nodePools"}
+
+
+def _pool_fields(resource: NodePoolSet | None, name: str) -> Json:
+    """With what it inherits, so that moving a field to the set is no difference."""
+    for pool in resource.spec.node_pools if resource else ():
+        if resource and pool.name == name:
+            inherited = {
+                "version": resource.spec.version,
+                "spec.rolloutToken": resource.spec.rollout_token,
+            }
+            return inherited | {k: value for k, value in pool.to_wire().items() if k != "name"}
+    return {}
+
+
+def change_of(
+    rollout: Rollout, pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet
+) -> PoolChange:
+    entry = pool.name.partition("/")[0]
+    differing = differences(_pool_fields(live, entry), _pool_fields(wanted, entry))
+    before = pool.before.replicas or len(pool.members)
+    kept = by_zone(member for member in pool.members if not member.outdated)
+    to_make = sum(max(size - kept[zone], 0) for zone, size in pool.sizes.items())
+    replaced = 0 if pool.frozen else max(to_make - max(pool.replicas - before, 0), 0)
+    marks = any(
+        each.field.split(".")[0] in ("labels", "taints", "autoscaling") for each in differing
+    )
+    effects = {"replace": replaced, "resize": pool.replicas != before, "in place": marks}
+    if pool.skipped:
+        effects = {"skipped": True}
+    elif pool.mode is not Mode.ACTIVE:
+        let_go = pool.before.phase is PoolPhase.ORPHANED
+        effects = {"delete" if pool.mode is Mode.DELETING else "orphan": not let_go}
+    elif pool.to_adopt:
+        effects = {"adopt": True}
+    elif pool.lacks_group and not pool.groups:
+        effects = {"create": True}
+    return PoolChange(
+        name=pool.name,
+        differences=differing if pool.intent and _pool_fields(live, entry) else [],
+        effects=[effect for effect, holds in effects.items() if holds] or ["nothing"],
+        replicas_before=before,
+        replicas_after=pool.replicas,
+        replaced_nodes=replaced,
+    )
+
+
+def obstacles_in(rollout: Rollout) -> Iterator[Blocker]:
+    """On every node that is sure to go, though the rollout itself would stop at the first."""
+    obstacles = Obstacles(rollout)
+    for pool, member in rollout.members():
+        if member.node and _must_go(pool, member):
+            for pod in rollout.cluster.pods_to_drain(member.node.name):
+                yield from obstacles.all_of(pod, member)
+                keys = {requirement.key for term in pod.placement.terms for requirement in term}
+                for key in sorted(keys.intersection(PROVIDER_POOL_LABELS)):
+                    message = (
+                        f"Pod {pod.key} selects the label {key}, whose value changes with each "
+                        f"revision. Select {names.POOL_LABEL} instead"
+                    )
+                    yield Blocker(
+                        reason="ProviderPoolLabel", message=message, node=pod.node, pod=pod.key
+                    )
+
+
+def _must_go(pool: Pool, member: Member) -> bool:
+    return not pool.frozen and (member.outdated or not pool.sizes.get(member.zone))

@@ -1,0 +1,172 @@
+"""Runs the rollout in virtual time, and puts the preview together."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.status import Blocker, Phase, PoolStatus, Reason, Status
+from nodepoolset.api.values import seconds
+from nodepoolset.preview.changes import change_of, differences, obstacles_in, set_fields
+from nodepoolset.preview.reading import Reading
+from nodepoolset.preview.replica import Pace, populate
+from nodepoolset.preview.results import Forecast, Preview, Stage
+from nodepoolset.rollout.adoption import unused
+from nodepoolset.rollout.survey import survey
+from nodepoolset.rollout.windows import next_opening
+from nodepoolset.rollout.words import moment, named
+from nodepoolset.simulation.world import World
+
+MOST_NODES = 500
+MOST_PODS = 15_000
+_LONGEST = timedelta(days=60).total_seconds()
+_STARTS = ("PoolCreating", "PoolUpdating", "PoolDeleting", "MachinesRequested", "DrainStarted")
+_ENDS = ("PoolReady", "PoolDeleted")
+
+
+def preview(
+    reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, *, compare: bool
+) -> Preview:
+    live, own = (
+        reading.live,
+        wanted.spec.node_pool_update_policy.maximum_concurrent_node_pool_update,
+    )
+    world = _world(reading, wanted, pace, now)
+    rollout = survey(world.driver.snapshot(_applied(wanted, live, own)), now)
+    warnings = list(obstacles_in(rollout))
+    forecasts = {}
+    if len(reading.nodes) <= MOST_NODES and len(reading.pods) <= MOST_PODS:
+        for policy in dict.fromkeys([0, 1, own] if compare else [own]):
+            runnable = _without_adoptions(_applied(wanted, live, policy))
+            forecasts[policy] = _forecast(_world(reading, wanted, pace, now), runnable)
+    if forecast := forecasts.get(own):
+        # A pool that is made earlier in the rollout may take a pod that no node takes today.
+        fits_later = {Reason.POD_WOULD_NOT_FIT} if forecast.finishes else set()
+        warnings = [each for each in warnings if each.reason not in fits_later]
+        known = {_subject(each) for each in warnings}
+        warnings += (each for each in forecast.blockers if _subject(each) not in known)
+    return Preview(
+        namespace=wanted.metadata.namespace,
+        name=wanted.metadata.name,
+        exists=live is not None,
+        differences=differences(set_fields(live.spec), set_fields(wanted.spec)) if live else [],
+        pools=[change_of(rollout, pool, live, wanted) for pool in rollout.pools],
+        warnings=warnings,
+        assumptions=list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts))),
+        forecast=forecast,
+        comparison=list(forecasts.values()) if compare else [],
+    )
+
+
+def _subject(blocker: Blocker) -> tuple[str, str | None]:
+    return blocker.reason, blocker.pdb or blocker.pod or blocker.node
+
+
+def _world(reading: Reading, wanted: NodePoolSet, pace: Pace, now: float) -> World:
+    world = World(now)
+    populate(world, reading, wanted, pace)
+    world.agenda.run(1)
+    return world
+
+
+def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int) -> NodePoolSet:
+    """As it would be stored, less the waits that only time or a person ends."""
+    changes = {"maximum_concurrent_node_pool_update": policy, "maintenance_windows": None}
+    update_policy = wanted.spec.node_pool_update_policy.model_copy(update=changes)
+    spec = wanted.spec.model_copy(
+        update={"paused": False, "node_pool_update_policy": update_policy}
+    )
+    annotations = (live.metadata.annotations if live else {}) | wanted.metadata.annotations
+    annotations.pop(names.PAUSED_ANNOTATION, None)
+    metadata = wanted.metadata.model_copy(update={"annotations": annotations, "generation": 1})
+    status = Status(pools=[_at_rest(pool) for pool in live.status.pools] if live else [])
+    return NodePoolSet.model_construct(metadata=metadata, spec=spec, status=status)
+
+
+def _at_rest(pool: PoolStatus) -> PoolStatus:
+    """Tickets name the provider's machines, which are not known here."""
+    cleared = {"counted": None, "last_progress": None, "tickets": list[object](), "backoffs": []}
+    return pool.model_copy(
+        update={"ledger": pool.ledger and pool.ledger.model_copy(update=cleared)}
+    )
+
+
+def _adopting(resource: NodePoolSet, status: Status) -> list[str]:
+    before = {pool.name: pool for pool in status.pools}
+    return [
+        pool.name
+        for pool in resource.spec.node_pools
+        if unused(pool.adopt or (), had := before.get(pool.name), ()) and not (had and had.groups)
+    ]
+
+
+def _without_adoptions(resource: NodePoolSet) -> NodePoolSet:
+    left_out = _adopting(resource, resource.status)
+    pools = [pool for pool in resource.spec.node_pools if pool.name not in left_out]
+    return resource.model_copy(
+        update={"spec": resource.spec.model_copy(update={"node_pools": pools})}
+    )
+
+
+def _forecast(world: World, resource: NodePoolSet) -> Forecast:
+    start, cloud, store = world.agenda.now, world.cloud, world.store
+    sizes = [len(cloud.instances)]
+    cloud.watchers.append(lambda: sizes.append(len(cloud.instances)))
+    world.put(resource)
+
+    def status() -> Status:
+        return store.resource.status if store.resource else Status()
+
+    def settled() -> bool:
+        others_rest = not any(
+            p.ledger and p.ledger.last_progress and p.phase != "Stuck" for p in status().pools
+        )
+        return status().phase is Phase.READY or (status().phase is Phase.STUCK and others_rest)
+
+    world.agenda.run(_LONGEST, settled)
+    stages: dict[str, Stage] = {}
+    for at, note in zip(store.times, store.notes, strict=True):
+        if note.pool and note.reason in _STARTS:
+            stages.setdefault(note.pool, Stage(pool=note.pool, start_seconds=round(at - start)))
+        elif note.pool in stages and note.reason in _ENDS:
+            stages[note.pool] = stages[note.pool].model_copy(
+                update={"end_seconds": round(at - start)}
+            )
+    finishes = status().phase is Phase.READY
+    waited = 0 if finishes else seconds(resource.spec.node_pool_update_policy.progress_deadline)
+    return Forecast(
+        policy=resource.spec.node_pool_update_policy.maximum_concurrent_node_pool_update,
+        finishes=finishes,
+        seconds=max(round(world.agenda.now - start - waited), 0),
+        peak_extra_machines=max(sizes) - max(sizes[0], sizes[-1] if finishes else 0),
+        pods_moved=world.plane.evictions,
+        timeline=list(stages.values()),
+        blockers=[b.model_copy(update={"since": None}) for p in status().pools for b in p.blockers],
+    )
+
+
+def _assumptions(
+    reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, *, simulated: bool
+) -> Iterator[str]:
+    live = reading.live
+    if not simulated:
+        yield f"No timeline: the cluster has over {MOST_NODES} nodes or {MOST_PODS:,} pods"
+        return
+    yield (
+        f"A machine boots in {pace.boot:g} s and goes in {pace.delete:g} s; a pod starts in "
+        f"{pace.pod_start:g} s and stops in {pace.pod_stop:g} s"
+    )
+    yield (
+        "Quota and stock suffice, new nodes are healthy and like today's, and nothing autoscales. "
+        "Volumes, topology spreads, pod affinity and admission rules are not modelled"
+    )
+    if wanted.paused or (live and live.paused and not live.spec.paused):
+        yield "The set is paused. This is what follows once it is resumed"
+    opening = next_opening(wanted.spec.node_pool_update_policy.maintenance_windows or (), now)
+    if opening:
+        when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"
+        yield f"The maintenance window never closes. The next one {when}"
+    if adopting := _adopting(wanted, live.status if live else Status()):
+        yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
+    if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):
+        yield "A rollout is under way. Machines that have yet to join are left out"

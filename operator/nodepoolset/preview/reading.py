@@ -1,0 +1,75 @@
+"""Reads what a preview needs from the cluster, with the user's own rights. It writes nothing."""
+
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.backends import registry
+from nodepoolset.backends.protocol import Scope
+from nodepoolset.cluster.access import Access
+from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path
+from nodepoolset.cluster.connection import api_through
+from nodepoolset.cluster.secrets import read_kubeconfig
+from nodepoolset.errors import Failed, RetryAfter, UserError
+
+_KUBECONFIG_IN_A_SECRET = ("cluster-api", "hypershift")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    live: NodePoolSet | None
+    nodes: list[Json]
+    pods: list[Json]
+    budgets: list[Json]
+
+
+async def read(api: Api, workload: Api | None, wanted: NodePoolSet) -> Reading:
+    meta = wanted.metadata
+    body = await api.find(path(OURS, names.PLURAL, meta.name, namespace=meta.namespace))
+    try:
+        live = NodePoolSet.model_validate(body) if body else None
+    except ValidationError as error:
+        raise UserError(
+            "The live set has fields that this command does not know. Upgrade it."
+        ) from error
+    if live and live.spec.backend.name != wanted.spec.backend.name:
+        raise UserError("spec.backend.name: cannot be changed; make a new NodePoolSet instead.")
+    if workload or not (access := await _access_of(api, wanted)):
+        return await _read_from(workload or api, live)
+    remote = api_through(access)
+    try:
+        return await _read_from(remote, live)
+    finally:
+        await remote.close()
+
+
+async def _access_of(api: Api, wanted: NodePoolSet) -> Access | None:
+    meta, backend = wanted.metadata, wanted.spec.backend
+    try:
+        if secret := wanted.spec.kubeconfig_secret_ref:
+            return await read_kubeconfig(api, meta.namespace, secret.name, secret.key)
+        if backend.name in _KUBECONFIG_IN_A_SECRET:
+            scope = Scope(namespace=meta.namespace, name=meta.name, api=api, trusted=False)
+            return await registry.load(backend.name).find_cluster(
+                scope, registry.config_of(backend)
+            )
+    except (Failed, RetryAfter) as error:
+        raise UserError(f"{error.message}. Or give --workload-context.") from error
+    return None
+
+
+async def _read_from(api: Api, live: NodePoolSet | None) -> Reading:
+    if live and (pinned := live.status.cluster_uid):
+        system = await api.get(path(CORE, "namespaces", "kube-system"))
+        if system["metadata"]["uid"] != pinned:
+            raise UserError(
+                "The set's nodes are in another cluster. Name it with --workload-context."
+            )
+    return Reading(
+        live=live,
+        nodes=await api.items(path(CORE, "nodes")),
+        pods=await api.items(path(CORE, "pods")),
+        budgets=await api.items(path(POLICY, "poddisruptionbudgets")),
+    )

@@ -1,0 +1,167 @@
+"""Builds the in-memory world from what was read. Status and Nodes stand in for the provider."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.spec import NodePool
+from nodepoolset.api.values import amount_of
+from nodepoolset.cluster import wire
+from nodepoolset.cluster.api import Json
+from nodepoolset.preview.reading import Reading
+from nodepoolset.rollout.intent import resolve
+from nodepoolset.rollout.provider import GroupSpec, Machine, MachineState, Shape, Template
+from nodepoolset.rollout.workload import NO_EXECUTE, Node, Pod, PodKind, PodPhase, Taint
+from nodepoolset.simulation.apps import App, BudgetRule
+from nodepoolset.simulation.cloud import Instance
+from nodepoolset.simulation.world import World
+
+# Their values change with each revision.
+PROVIDER_POOL_LABELS = (
+    "cloud.google.com/gke-nodepool",
+    "cluster.x-k8s.io/deployment-name",
+    "hypershift.openshift.io/nodePool",
+    names.REVISION_LABEL,
+)
+_PLENTY = float("inf")
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    boot: float
+    delete: float
+    pod_start: float
+    pod_stop: float
+
+
+def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) -> None:
+    cloud, nodes = world.cloud, [wire.node_of(item) for item in reading.nodes]
+    cloud.boot_time, cloud.delete_time, cloud.machines_per_policy = pace.boot, pace.delete, None
+    ours = [node for node in nodes if node.labels.get(names.SET_LABEL) == wanted.metadata.name]
+    cloud.default_zones = tuple(sorted({_zone_of(n) for n in ours or nodes[:1]})) or ("default",)
+    if reading.live:
+        _copy_groups(world, reading.live, ours)
+    for pool in wanted.spec.node_pools:
+        model = next((n for n in ours if n.labels.get(names.POOL_LABEL) == pool.name), None)
+        cloud.shapes[pool.name] = shape = _shape_for(pool, model)
+        for gate in resolve(wanted.spec, pool).gates:
+            cloud.conditions.update(filter(None, [gate.condition_type]))
+            for resource, least in (gate.allocatable or {}).items():
+                offered = max(shape.allocatable.get(resource, 0), amount_of(least))
+                shape = replace(shape, allocatable={**shape.allocatable, resource: offered})
+                cloud.shapes[pool.name] = shape
+    for node in nodes:
+        world.plane.add_node(node)
+    for pods in _by_owner(reading.pods):
+        world.plane.take_over(_app_of(pods, pace), pods)
+    world.plane.rules += map(_rule_of, reading.budgets)
+    world.plane.react()
+
+
+def _zone_of(node: Node) -> str:
+    return node.labels.get(names.ZONE_LABEL, "default")
+
+
+def _copy_groups(world: World, live: NodePoolSet, nodes: list[Node]) -> None:
+    intents = {pool.name: resolve(live.spec, pool) for pool in live.spec.node_pools}
+    left = sorted(nodes, key=lambda node: node.created)
+    for pool in reversed(live.status.pools):  # groups made on demand before their template
+        entry, _, value = pool.name.partition("/")
+        intent, sizes = intents.get(entry), pool.ledger.sizes if pool.ledger else {}
+        for group in (each for each in pool.groups if each.name not in world.cloud.groups):
+            labels = {names.POOL_LABEL: entry, names.REVISION_LABEL: group.revision}
+            labels |= (
+                {names.DEMAND_LABEL: value, names.PLACEMENT_GROUP_LABEL: value} if value else {}
+            )
+            members = [node for node in left if labels.items() <= node.labels.items()][: group.size]
+            left = [node for node in left if node not in members]
+            taints = intent.taints if intent else frozenset[Taint]()
+            world.cloud.groups[group.name] = GroupSpec(
+                name=group.name,
+                pool=entry,
+                revision=group.revision,
+                template=intent.template if intent else Template(),
+                labels={
+                    **(intent.labels if intent else {}),
+                    **labels,
+                    names.SET_LABEL: live.metadata.name,
+                },
+                taints=frozenset(
+                    taint
+                    for taint in taints
+                    if taint.effect != NO_EXECUTE or all(taint in node.taints for node in members)
+                ),
+                zones=tuple(sorted(sizes)),
+            )
+            for node in members:
+                zone = _zone_of(node) if _zone_of(node) in sizes or len(sizes) != 1 else min(sizes)
+                machine = Machine(
+                    id=node.name,
+                    zone=zone,
+                    state=MachineState.RUNNING,
+                    provider_id=node.provider_id,
+                )
+                world.cloud.instances[node.name] = Instance(group.name, machine)
+
+
+def _shape_for(pool: NodePool, model: Node | None) -> Shape:
+    """As one of today's nodes. Of another machine type, only the CPUs can be guessed."""
+    labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    allocatable = dict.fromkeys(["cpu", "memory", "ephemeral-storage", "nvidia.com/gpu"], _PLENTY)
+    if model:
+        ours = {*(model.marks.labels if model.marks else ()), *PROVIDER_POOL_LABELS}
+        labels = {key: value for key, value in model.labels.items() if key not in ours}
+        if pool.machine_type in (None, labels.get(names.INSTANCE_TYPE_LABEL)):
+            return Shape(allocatable=model.allocatable, labels=labels)
+    if kind := pool.machine_type:
+        labels |= {names.INSTANCE_TYPE_LABEL: kind, names.MACHINE_FAMILY_LABEL: kind.split("-")[0]}
+        if cpus := re.search(r"-[a-z]+-([1-9][0-9]*)(-|$)", kind):
+            allocatable["cpu"] = float(cpus[1])
+    return Shape(allocatable=allocatable, labels=labels)
+
+
+def _by_owner(items: list[Json]) -> list[list[Pod]]:
+    owned = defaultdict[str, list[Pod]](list)
+    for item in items:
+        pod, owners = wire.pod_of(item), item["metadata"].get("ownerReferences", ())
+        if pod.phase is not PodPhase.FINISHED and not pod.terminating:
+            owned[next((ref["uid"] for ref in owners if ref.get("controller")), pod.uid)].append(
+                pod
+            )
+    return list(owned.values())
+
+
+def _app_of(pods: list[Pod], pace: Pace) -> App:
+    pod = pods[0]
+    return App(
+        name=pod.name,
+        namespace=pod.namespace,
+        replicas=len(pods),
+        # A DaemonSet's pods stay where they are. What they would take of new nodes is left out.
+        kind=PodKind.BARE if pod.kind is PodKind.DAEMON else pod.kind,
+        labels=pod.labels,
+        cpu=pod.requests.get("cpu", 0.0),
+        extras={name: amount for name, amount in pod.requests.items() if name != "cpu"},
+        placement=pod.placement,
+        apart_by=pod.apart_by,
+        priority=pod.priority,
+        evict=pod.evict,
+        start_time=pace.pod_start,
+        stop_time=pace.pod_stop,
+        grace_period=pace.pod_stop + 30,
+        failure=pod.trouble if all(each.node and each.trouble for each in pods) else "",
+    )
+
+
+def _rule_of(item: Json) -> BudgetRule:
+    budget, spec = wire.budget_of(item), item.get("spec", {})
+    return BudgetRule(
+        name=budget.name,
+        namespace=budget.namespace,
+        selector=budget.selector,
+        min_available=spec.get("minAvailable", None if "maxUnavailable" in spec else 0),
+        max_unavailable=spec.get("maxUnavailable"),
+        always_allows_unhealthy=budget.always_allows_unhealthy,
+    )

@@ -1,0 +1,54 @@
+"""What a preview finds. `plan -o json` prints these."""
+
+from typing import Any
+
+from pydantic import Field
+
+from nodepoolset.api.base import Model
+from nodepoolset.api.status import Blocker
+
+
+class Difference(Model):
+    field: str
+    before: Any = None
+    after: Any = None
+
+
+class PoolChange(Model):
+    name: str
+    differences: list[Difference]
+    effects: list[str]
+    """Of nothing, in place, resize, replace, create, adopt, delete, orphan and skipped."""
+    replicas_before: int
+    replicas_after: int
+    replaced_nodes: int
+
+
+class Stage(Model):
+    pool: str
+    start_seconds: float
+    end_seconds: float | None = None
+
+
+class Forecast(Model):
+    policy: int
+    """maximumConcurrentNodePoolUpdate"""
+    finishes: bool
+    seconds: float
+    """Until it is Ready, or until its last progress."""
+    peak_extra_machines: int
+    pods_moved: int
+    timeline: list[Stage]
+    blockers: list[Blocker]
+
+
+class Preview(Model):
+    namespace: str
+    name: str
+    exists: bool
+    differences: list[Difference]
+    pools: list[PoolChange]
+    warnings: list[Blocker]
+    assumptions: list[str]
+    forecast: Forecast | None = None
+    comparison: list[Forecast] = Field(default_factory=list)
