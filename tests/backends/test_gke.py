@@ -185,3 +185,19 @@ def test_credentials_that_are_refused(key, words):
 def test_a_pool_is_checked_against_the_proto(fields, words):
     with pytest.raises(UserError, match=words):
         validated(pool_set(pool("a") | fields, backend=example("gke")["spec"]["backend"]))
+
+
+@on_the_rig
+async def test_an_imported_cluster_is_adopted_with_no_node_replaced(run, rig):
+    from nodepoolset.manifests.gke import adopting_set
+    from tests.standins.gke import KEY
+
+    taints = [{"key": "team", "value": "x", "effect": "NO_SCHEDULE"}]
+    await rig.make_foreign_pool("web", 2, labels={"tier": "web"}, taints=taints, tags=["web"])
+    (key := rig.sandbox.directory / "key.json").write_text(json.dumps(KEY))
+    manifest, notes = await adopting_set(rig.backend["config"], key)
+    [entry] = manifest["spec"]["nodePools"]
+    assert (entry["replicas"], entry["labels"], rig.writes) == (2, {"tier": "web"}, 0)
+    assert "terraform state rm" in notes[-1]
+    await created(run, entry)
+    assert (list(rig.pools), rig.made, len(run.nodes("web"))) == (["web"], 2, 2)

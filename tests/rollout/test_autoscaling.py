@@ -47,7 +47,7 @@ def test_the_live_size_and_zone_balance_are_rolled(world, app):
     for node in [node for node in world.nodes() if "zone-a" in node.labels.values()][:2]:
         for pod in world.plane.cluster.pods_to_drain(node.name):
             world.plane.delete_pod(pod.uid)
-    app.replicas = 4
+    world.scale(app, 4)
     world.run(minutes=5)
     assert world.zones("a") == {"zone-a": 1, "zone-b": 3}
     world.update(image="v2")

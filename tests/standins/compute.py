@@ -5,6 +5,7 @@ import time
 from collections import Counter, deque
 
 from aiohttp import web
+from google.auth import jwt
 from google.cloud import compute_v1
 
 from nodepoolset.backends.fake.resources import MACHINES
@@ -51,11 +52,16 @@ class Compute:
         self.calls[verb] += 1
         if request.match_info.http_exception:
             self.rig.faults.append(f"{request.method} {request.path}")
-        if verb != "token" and self.rig.token not in request.headers.get("Authorization", ""):
+        if verb != "token" and not self._is_signed(request):
             self.rig.faults.append("a call had no token")
         if verb in ("createInstances", "deleteInstances") and self.calls[verb] == 2:
             return web.json_response({"error": {"message": "Rate Limit Exceeded"}}, status=403)
         return await handler(request)
+
+    def _is_signed(self, request):
+        """With a service account's key, the client signs a token of its own."""
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        return bool(token) and jwt.decode(token, verify=False)["iss"] == self.rig.account
 
     async def _token(self, request):
         return web.json_response(

@@ -39,6 +39,7 @@ _EFFECTS = {
 
 
 class GkeRig(StandIn):
+    account = KEY["client_email"]
     token_lasts = 3600
     creation_fails_with = None
 

@@ -13,10 +13,19 @@ from nodepoolset.rollout.words import quoted
 LARGEST_FILE = 2**21
 DEEPEST_NESTING = 50
 MOST_VALUES = 200_000
-_TAGS = "tag:yaml.org,2002:"
+_AS_TEXT = (":timestamp", ":value")
+_NOT_IN_JSON = (":binary", ":set", ":omap", ":pairs")
 
 
 class _Loader(yaml.CSafeLoader):
+    """Makes only what JSON has. A date stays text."""
+
+    yaml_constructors = {  # noqa: RUF012 - PyYAML's own table
+        tag: yaml.SafeLoader.construct_yaml_str if str(tag).endswith(_AS_TEXT) else make
+        for tag, make in yaml.SafeLoader.yaml_constructors.items()
+        if not str(tag).endswith(_NOT_IN_JSON)
+    }
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
         return {str(key): value for key, value in mapping.items() if value is not None}
@@ -27,12 +36,6 @@ class _Loader(yaml.CSafeLoader):
             _check_keys(node)
             vars(node)["checked"] = True
         super().flatten_mapping(node)
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(_TAGS + _tag, lambda loader, node: loader.construct_yaml_str(node))
-for _tag in ("binary", "set", "omap", "pairs"):
-    _Loader.add_constructor(_TAGS + _tag, lambda loader, node: loader.construct_undefined(node))
 
 
 def _check_keys(node: yaml.MappingNode) -> None:

@@ -1,0 +1,177 @@
+"""The commands of kubectl nps that talk to a cluster."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from nodepoolset.api import names
+from nodepoolset.sandbox.sandbox import Sandbox
+from tests.support.manifests import change_pools, pool, pool_set
+from tests.support.program import PLUGIN, ROOT, nps
+
+
+def run(site, *arguments, **options):
+    return nps(*arguments, "-n", site.name, KUBECONFIG=str(site.sandbox.kubeconfig), **options)
+
+
+def plan(site, *flags, **changes):
+    manifest = change_pools(json.loads(json.dumps(site.manifest)), **changes)
+    return run(site, "plan", "-f-", *flags, stdin=json.dumps(manifest))
+
+
+def preview(site, *flags, **changes):
+    return json.loads(plan(site, "-ojson", *flags, **changes).stdout)["sets"][0]
+
+
+def test_a_plan_foretells_the_rollout_and_writes_nothing(site):
+    pools = (pool("a", 1), pool("b", 4, surge=2), pool("c", 1, dependsOn=["b"]))
+    site.create(pool_set(*pools, at_once=2))
+    site.deploy("web", 4, pool="b", budget={"maxUnavailable": 1})
+    found = preview(site, "--compare", image="v2")
+    assert site.writes("sets", "nodes", "machines") == []
+    assert [(p["effects"], p["replacedNodes"]) for p in found["pools"]] == [
+        (["replace"], count) for count in (1, 4, 1)
+    ]
+    by_policy = {each["policy"]: each for each in found["comparison"]}
+    assert [by_policy[policy]["peakExtraMachines"] for policy in (0, 1, 2)] == [3, 2, 3]
+    assert by_policy[1]["seconds"] > by_policy[2]["seconds"]
+
+    site.update(image="v2")
+    site.finish()
+    witness, forecast = site.witness(), found["forecast"]
+    started = [line["pool"] for line in site.log() if line.get("reason") == "PoolUpdating"]
+    assert [stage["pool"] for stage in forecast["timeline"]] == started == ["a", "b", "c"]
+    assert forecast["peakExtraMachines"] == witness.peak_machines - 6
+    assert forecast["podsMoved"] == len(witness.evicted)
+
+
+def test_a_plan_tells_each_kind_of_change(site):
+    site.create(pool_set(*(pool(name, 1) for name in "abcd")))
+    site.manifest["spec"]["nodePools"][3]["name"] = "e"
+    printed = plan(site, labels={"b": {"tier": "web"}}, replicas={"c": 3}).stdout
+    assert re.findall(r"Pool (.*)", printed) == [
+        "a: nothing",
+        "b: change in place",
+        "c: resize from 1 to 3",
+        "e: create 1 node",
+        "d: let go; its machines keep running",
+    ]
+    assert 'labels.tier: (none) -> "web"' in printed
+
+
+def test_a_plan_warns_of_all_that_will_block(site):
+    site.create(pool_set(pool("a", 1, labels={"disk": "ssd"})))
+    [node] = site.nodes()
+    revision = {names.REVISION_LABEL: node["metadata"]["labels"][names.REVISION_LABEL]}
+    site.deploy("tight", budget={"minAvailable": 1})
+    site.deploy("twice", 2, budget={"maxUnavailable": 1})
+    site.protect("again", {"matchLabels": {"app": "twice"}}, maxUnavailable=1)
+    site.deploy("held", annotations={names.EVICT_ANNOTATION: "false"})
+    site.deploy("picky", nodeSelector={names.SET_LABEL: site.name, "disk": "ssd"})
+    site.deploy("pinned", nodeSelector={names.SET_LABEL: site.name} | revision)
+    site.run_pod("bare", node["metadata"]["name"])
+    warnings = preview(site, image="v2", labels={})["warnings"]
+    assert {(re.split("[/-]", w["pod"])[2], w["reason"]) for w in warnings} == {
+        ("tight", "PodDisruptionBudget"),
+        ("twice", "MultipleBudgets"),
+        ("held", "PodHeld"),
+        ("picky", "PodWouldNotFit"),
+        ("pinned", "PodWouldNotFit"),
+        ("pinned", "ProviderPoolLabel"),
+        ("bare", "PodUnmanaged"),
+    }
+    assert plan(site, image="v2").returncode == 0
+    assert plan(site, "--strict", image="v2").returncode == 3
+    assert plan(site, "--strict").returncode == 0
+
+
+def test_watching_ends_with_a_code_that_a_pipeline_can_use(site):
+    site.cloud(brokenImages=["broken"])
+    site.apply(pool_set(pool("a", 1), deadline="10m"))
+    assert run(site, "status", site.name, "--watch").returncode == 0
+    site.update(image="broken")
+    site.wait_for_blocker("NodeNotReady")
+    assert run(site, "status", site.name, "-w", "--timeout=100ms").returncode == 4
+    site.apply(pool_set(pool("a", 1, image="broken"), deadline="1s"))
+    result = run(site, "status", site.name, "-w", "-ojson")
+    assert (result.returncode, "does not start" in result.stderr) == (3, True)
+    assert json.loads(result.stdout.splitlines()[-1])["phase"] == "Stuck"
+
+    shown = run(site, "status", f"nps/{site.name}", FORCE_COLOR="1", NO_COLOR="1").stdout
+    assert re.search(r"a +Stuck +(\x1b\[2m)?░+.* 0/1", shown)
+    assert re.search(r"Booting +\d+s", shown)
+    assert ("a mended template replaces it" in " ".join(shown.split()), "[31m" in shown) == (
+        True,
+        False,
+    )
+
+
+def test_steering(site):
+    site.create(pool_set(pool("a", 1), pool("b", 1)))
+    assert run(site, "pause", site.name).stdout.endswith(" paused\n")
+    site.update(image="v2")
+    site.wait_for_phase("Paused")
+    assert "no pool bb; did you mean b?" in run(site, "skip", site.name, "bb").stderr
+    run(site, "skip", site.name, "a")
+    run(site, "resume", site.name)
+    site.wait_until(lambda: site.phases() == {"a": "Skipped", "b": "Ready"})
+    run(site, "unskip", site.name, "a")
+    site.wait_until(lambda: site.phases() == {"a": "Ready", "b": "Ready"})
+    assert not site.resource["metadata"].get("annotations")
+
+
+@pytest.mark.parametrize("name", ["absent", "../../nodes", "a?watch=1"])
+def test_a_set_that_does_not_exist_is_named(bare_site, name):
+    result = run(bare_site, "status", name)
+    assert (result.returncode, f"no NodePoolSet {name} in" in result.stderr) == (1, True)
+
+
+def test_kubectl_completes_commands_and_names(bare_site):
+    bare_site.apply(pool_set("a"))
+    env = {"PATH": str(bare_site.sandbox.bin), "KUBECONFIG": str(bare_site.sandbox.kubeconfig)}
+
+    def offers(*words):
+        command = ["kubectl", "__complete", "nps", *words]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+
+    assert offers("pa").split()[0] == "pause"
+    assert offers("status", "-n", bare_site.name, "").split()[0] == bare_site.name
+
+
+def test_a_window_holds_an_update_back(site):
+    never_now = {"schedule": "0 0 29 2 *", "duration": "1m", "timeZone": "Europe/Berlin"}
+    site.create(pool_set(pool("a", 1), nodePoolUpdatePolicy={"maintenanceWindows": [never_now]}))
+    site.update(image="v2")
+    site.wait_until(lambda: "window" in site.status["pools"][0]["waitingFor"])
+    assert re.fullmatch(r"\d{4}-02-28T23:00:00Z", site.status["nextMaintenanceWindow"])
+    site.apply(pool_set(pool("a", 1, image="v2")))
+    site.finish()
+    assert "nextMaintenanceWindow" not in site.status
+
+
+def test_the_walk_through(tmp_path):
+    script = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.S)
+    )
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    with Sandbox(tmp_path / ".sandbox") as sandbox:
+        assert (sandbox.bin / "kubectl-nps").resolve() == PLUGIN.resolve()
+        env = {"PATH": os.defpath, "HOME": str(tmp_path)}
+        result = subprocess.run(
+            ["sh", "-ec", script],
+            cwd=tmp_path,
+            env=env,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"old-web-1 +Ready .* web\n", result.stdout)
+    assert "Pool web: replace 2 nodes" in result.stdout
+    assert [line.split()[-1] for line in result.stdout.splitlines()[-4:]] == [
+        "VERSION",
+        *["v1.34.3"] * 3,
+    ]

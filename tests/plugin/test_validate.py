@@ -1,0 +1,133 @@
+"""validate, and how files are read."""
+
+import json
+
+import pytest
+import yaml
+
+from nodepoolset.errors import UserError
+from nodepoolset.manifests.checks import check, check_file
+from tests.live.test_crd import ACCEPTED, REFUSED
+from tests.support.manifests import pool, pool_set
+from tests.support.program import ROOT, nps
+
+CLEAN = """\
+apiVersion: nodepoolset.dev/v1alpha1
+kind: NodePoolSet
+metadata:
+  name: prod
+spec:
+  backend: {name: fake}
+  version: "1.30"
+  nodePools:
+  - {name: a, replicas: 2, updateStrategy: {rollingUpdate: {maxSurge: 2}}}
+  - {name: b, replicas: 2, updateStrategy: {rollingUpdate: {maxSurge: 2}}}
+"""
+HEAD = CLEAN.partition("  - ")[0]
+AS_SAVED = {
+    "comments": "# é\n" + CLEAN.replace("prod", "prod  # ours"),
+    "blank keys": CLEAN.replace("  nodePools:", "  rolloutToken:\n  paused: ~\n  nodePools:"),
+    "several documents": f"---\nkind: ConfigMap\n---\n---\n{CLEAN}...\n",
+    "a list": json.dumps({"kind": "List", "items": [yaml.safe_load(CLEAN)]}),
+    "anchors": HEAD + "  - &a {name: a, replicas: 2, updateStrategy: {rollingUpdate: "
+    "{maxSurge: 2}}}\n  - {<<: *a, name: b}\n",
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "a byte order mark": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "JSON with tabs": json.dumps(yaml.safe_load(CLEAN), indent="\t"),
+}
+BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{new}: &{new} [{f'*{old}, ' * 9}]\n" for old, new in zip("abcdefgh", "bcdefghi", strict=True)
+)
+UNREADABLE = {
+    "a duplicate key": (CLEAN + "  version: '1'\n", "line 11: the key version appears twice"),
+    "an unquoted version": (CLEAN.replace('"1.30"', "1.30"), 'line 7: .*write "1.30"'),
+    "a tab": (CLEAN.replace("  name", "\tname"), "line 4: it is not valid YAML"),
+    "nothing": ("# empty\n", "no document with kind: NodePoolSet"),
+    "Latin-1": (("# é\n" + CLEAN).encode("latin-1"), "save it as UTF-8"),
+    "a tag": ("a: !!python/name:os.system ''", "line 1: it is not valid YAML"),
+    "bytes": ("a: !!binary YQ==", "line 1: it is not valid YAML"),
+    "too large": ("#" * 2**21 + "\n" + CLEAN, "limit of 2 MiB"),
+    "too deep": ("[" * 51 + "]" * 51, "limit of 50 levels"),
+    "far too deep": ("[" * 100_000, "nesting depth|limit of 50 levels"),
+    "an alias bomb": (BOMB, "limit of 200,000 values"),
+    "a loop": ("&a [*a]", "limit of 200,000 values"),
+}
+WINDOW = {"schedule": "0 2 * * sat", "duration": "4h"}
+
+
+def with_window(**fields):
+    return pool_set("a", nodePoolUpdatePolicy={"maintenanceWindows": [WINDOW | fields]})
+
+
+MISTAKES = {
+    "spec.nodePools[0].replica: is not a known field; did you mean replicas?": pool_set(
+        pool("a", replica=1)
+    ),
+    "spec.nodePools[0].replicas": pool_set(pool("a", "2")),
+    "spec.nodePools[0].config.alocatable": pool_set(pool("a", config={"alocatable": {}})),
+    "spec.nodePools[0].dependsOn": pool_set(pool("a", dependsOn=["b"]), "b"),
+    "spec.nodePools[0].zones: a is listed twice": pool_set(pool("a", zones=["a", "a"])),
+    "spec.backend.config.project": pool_set("a", backend={"name": "gke"}),
+    "spec.backend.name": pool_set("a", backend={"name": "gek"}),
+    "metadata.name": pool_set("a", name="Prod"),
+    "kind: must be NodePoolSet": pool_set("a") | {"kind": "NodepoolSet"},
+    "maintenanceWindows[0].timeZone": with_window(timeZone="Europe/Berln"),
+    "maintenanceWindows[0].schedule": with_window(schedule="0 0 30 2 *"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def checked(content):
+        (tmp_path / "set").write_bytes(content.encode() if isinstance(content, str) else content)
+        return check_file(str(tmp_path / "set"))
+
+    return checked
+
+
+@pytest.mark.parametrize("content", AS_SAVED.values(), ids=AS_SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
+    [clean] = read(CLEAN)
+    assert clean.resource.spec.version == "1.30"
+    assert read(content) == [clean]
+
+
+@pytest.mark.parametrize(("content", "words"), UNREADABLE.values(), ids=UNREADABLE)
+def test_what_cannot_be_read_is_refused_with_its_cause(read, content, words):
+    with pytest.raises(UserError, match=words):
+        read(content)
+
+
+@pytest.mark.parametrize(("words", "manifest"), MISTAKES.items(), ids=MISTAKES)
+def test_a_mistake_is_named_by_its_path(words, manifest):
+    assert words in "\n".join(check(manifest).mistakes)
+
+
+def test_it_judges_as_the_api_server_does():
+    assert [name for name, (each, _) in REFUSED.items() if not check(each).mistakes] == []
+    refused = {name: check(each).mistakes for name, each in ACCEPTED.items()}
+    assert {name: mistakes for name, mistakes in refused.items() if mistakes} == {}
+
+
+def test_the_examples_are_valid():
+    files = [f for f in ROOT.glob("examples/**/*.yaml") if "kind: NodePoolSet" in f.read_text()]
+    assert len(files) >= 10
+    assert [m for file in files for each in check_file(str(file)) for m in each.mistakes] == []
+
+
+def test_the_command_s_output_and_exit_codes():
+    assert nps("validate", "-f", "-", stdin=CLEAN).stdout == "NodePoolSet prod is valid\n"
+    wrong = CLEAN.replace("nodePools", '"node\\e[2JPools"')
+    result = nps("validate", "-", stdin=wrong)
+    assert (result.returncode, result.stdout, "\x1b" in result.stderr) == (1, "", False)
+    [found] = json.loads(nps("validate", "-", "-ojson", stdin=wrong).stdout)["sets"]
+    assert (found["name"], found["valid"]) == ("prod", False)
+    assert "No such file" in nps("validate", "absent.yaml").stderr
+    assert nps("validate").returncode == 2
+
+
+def test_help_loads_none_of_the_heavy_libraries():
+    lines = nps("plan", "--help", PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert loaded & {"typer", "kopf", "kubernetes", "aiohttp", "google"} == {"typer"}
