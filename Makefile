@@ -4,7 +4,7 @@ ENV := .venv/installed
 # The live tests mostly wait, each worker on a sandbox of its own.
 WORKERS ?= 3
 
-.PHONY: help demo sandbox test soak e2e image-test kind-up kind-test kind-down lint format crds lock clean
+.PHONY: help demo sandbox test soak e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,6 +37,9 @@ kind-test: ## Run the end-to-end tests on kind
 kind-down: ## Delete the kind cluster
 	kind delete cluster --name nodepoolset --kubeconfig .kind/kubeconfig
 	rm -r .kind
+
+picture: $(ENV) ## Make the README's picture from a rollout on a sandbox
+	$(BIN)/python -m benchmarks.picture docs/status.svg
 
 lint: $(ENV) ## Check style, types and import layers
 	$(BIN)/ruff format --check

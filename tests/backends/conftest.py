@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from itertools import count
 from pathlib import Path
 
@@ -52,6 +53,22 @@ def operator_kubeconfig(sandbox):
     token, file = Release(sandbox, "default").token("nodepoolset"), sandbox.directory / "operator"
     file.write_text(with_token(sandbox.kubeconfig.read_text(), token))
     return file
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """A client library may make a client of its own, for the provider's real address."""
+    strays, resolve = [], socket.getaddrinfo
+
+    def guarded(host, *arguments, **options):
+        if host != "127.0.0.1":
+            strays.append(host)
+            raise socket.gaierror(f"{host} is not loopback")
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    yield
+    assert strays == []
 
 
 @pytest.fixture

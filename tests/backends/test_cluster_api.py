@@ -3,6 +3,7 @@
 import pytest
 
 from nodepoolset.backends.documents import at
+from nodepoolset.cluster.watch import Watch
 from nodepoolset.controller.validation import validated
 from nodepoolset.errors import UserError
 from tests.support.rigs import blocked, created, example, on_the_rig
@@ -43,10 +44,19 @@ async def test_the_example_makes_a_deployment_per_zone_and_leaves_nothing(run, r
     assert len(await rig.api.items(rig.templates())) == 1
 
 
+def _is_at_zero(machine_set):
+    seen = machine_set.get("status", {}).get("observedGeneration")
+    return (machine_set["spec"]["replicas"], seen) == (0, machine_set["metadata"]["generation"])
+
+
 @on_the_rig
 async def test_growth_that_preflight_holds_back_is_reported_and_withdrawn(run, rig):
     rig.preflight_fails = True
     assert "preflight check failed" in await blocked(run, "ProviderError", run.pool("a"))
+    await run.until(lambda: not run.resource().status.pools[0].ledger.tickets)
+    sets = Watch(rig.api, rig.path("machinesets"), dict)
+    run.tasks.start(sets.run())
+    await run.until(lambda: [_is_at_zero(each) for each in sets.items.values()] == [True])
     rig.preflight_fails = False
     await run.reaches("Ready")
     assert (rig.made, rig.peak) == (2, 2)

@@ -65,6 +65,7 @@ def test_the_operator_drains_the_nodes_that_it_runs_on(bare):
     values["podAnnotations"] = {BEHAVIOR_ANNOTATION: "NeverStops"}
     release.helm("install", "--create-namespace", **FAKE, **values)
     release.start("cloud", "nodepoolset-fake-cloud")
+    bare.kubectl("-n", "ops", "scale", "deployment/nodepoolset-fake-cloud", "--replicas=0")
     release.start("first")
     with closing(Client(bare.kubeconfig)) as client:
         site = Site(bare, client, "ops")

@@ -146,7 +146,7 @@ def test_a_window_holds_an_update_back(site):
     site.create(pool_set(pool("a", 1), nodePoolUpdatePolicy={"maintenanceWindows": [never_now]}))
     site.update(image="v2")
     site.wait_until(lambda: "window" in site.status["pools"][0]["waitingFor"])
-    assert re.fullmatch(r"\d{4}-02-28T23:00:00Z", site.status["nextMaintenanceWindow"])
+    assert re.fullmatch(r"\d{4}-02-28T23:00:00.000Z", site.status["nextMaintenanceWindow"])
     site.apply(pool_set(pool("a", 1, image="v2")))
     site.finish()
     assert "nextMaintenanceWindow" not in site.status

@@ -88,3 +88,12 @@ def test_with_quota_for_part_it_is_stuck_and_keeps_none(world):
 def test_a_budget_too_small_for_it_is_invalid():
     with pytest.raises(UserError, match=r"needs up to 3 extra machines.*maxTotalSurge is 2"):
         validated(pool_set(blue_green("a"), total_surge=2))
+
+
+def test_two_pools_that_each_lack_quota_turn_stuck(world):
+    strategy = {"type": "BlueGreen"}
+    world.create(pool_set(pool("a", 2, strategy=strategy), pool("b", 3, strategy=strategy)))
+    world.cloud.quota = 6
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert world.phases() == {"a": "Stuck", "b": "Stuck"}

@@ -112,9 +112,8 @@ class Controllers(StandIn):
             await self.api.merge(
                 self.path("machinesets", name_of(target)), {"spec": {"replicas": replicas}}
             )
-        words = (
-            "Scaling up is blocked because: preflight check failed" if self.preflight_fails else ""
-        )
+        blocked = self.preflight_fails and spec["replicas"]
+        words = "Scaling up is blocked because: preflight check failed" if blocked else ""
         await self.report(
             "machinedeployments",
             owner,

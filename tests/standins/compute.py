@@ -25,7 +25,7 @@ class Compute:
         """By name: the manager that each belongs to."""
         self.calls = Counter()
         self.refuses_with = None
-        self._requests = set()
+        self._requests = {}
         self._history = deque([(0, {})])
         self._operations = {}
         rig.vms.listeners.append(lambda *_: self._remember())
@@ -39,7 +39,7 @@ class Compute:
         app.router.add_post(manager + "/listManagedInstances", self._list)
         app.router.add_post(manager + "/createInstances", self._create)
         app.router.add_post(manager + "/deleteInstances", self._delete)
-        app.router.add_get(zone + "/operations/{name}", self._operation)
+        app.router.add_post(zone + "/operations/{name}/wait", self._operation)
         app.router.add_get(zone + "/machineTypes/{name}", self._machine_type)
         self.runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self.runner.setup()
@@ -95,8 +95,8 @@ class Compute:
             await request.text()
         )
         if request.query["requestId"] in self._requests:
-            return self._finished()
-        self._requests.add(request.query["requestId"])
+            return self._finished(self._requests[request.query["requestId"]])
+        self._requests[request.query["requestId"]] = self.refuses_with
         if self.refuses_with:
             return self._finished(self.refuses_with)
         for instance in body.instances:

@@ -102,6 +102,7 @@ class GkeRig(StandIn):
             container_v1.ClusterManagerAsyncClient(transport=transport),
             compute_v1.InstanceGroupManagersClient(**rest),
             compute_v1.MachineTypesClient(**rest),
+            compute_v1.ZoneOperationsClient(**rest),
         )
 
     async def _serve(self, method, request, context):

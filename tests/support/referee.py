@@ -7,6 +7,7 @@ from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
 from nodepoolset.rollout.actions import Evict, Grow, MarkNode, Remove
 from nodepoolset.rollout.workload import CORDON
+from nodepoolset.simulation.driver import LATENCY
 
 # A ticket that was admitted under one spec may be carried out under the next.
 GRACE = 300
@@ -20,6 +21,7 @@ class Referee:
         self.removed = []
         self.grown = []
         self.marked = []
+        self.autoscaled = []
         self.peak_machines = 0
         self.peak_rolling = 0
         self.last_accident = self.last_wipe = float("-inf")
@@ -30,8 +32,9 @@ class Referee:
         self.specs.append((self.world.agenda.now, spec))
         self._update_sizes()
 
-    def note_autoscaling(self):
+    def note_autoscaling(self, added_to=None):
         self.last_accident = self.world.agenda.now
+        self.autoscaled.append((self.last_accident, added_to))
 
     @contextmanager
     def judging(self, action):
@@ -102,7 +105,10 @@ class Referee:
 
         if self.world.agenda.now < self.last_wipe + GRACE:
             return  # with its ledger lost, the operator errs toward spare capacity
-        surge = machines - self.sizes
+        # What the autoscaler adds while the provider's reads lag is not the operator's doing.
+        seen_until = self.world.agenda.now - self.world.faults.provider_lag - 2 * LATENCY
+        unseen = Counter(pool for at, pool in self.autoscaled if at >= seen_until)
+        surge = machines - unseen - self.sizes
         limits = [count_of(s, size, round_up=True) for size, s, _ in self._recent_limits(name)]
         assert surge[name] <= max(limits, default=0), f"pool {name} passed maxSurge"
         totals = [spec.node_pool_update_policy.max_total_surge for spec in self._recent_specs()]

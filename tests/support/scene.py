@@ -137,7 +137,7 @@ class Scene(World):
                 match autoscaler.decide(group, shape, self.plane.cluster, now, up=up, down=down):
                     case Add(zone):
                         cloud.grow(group.name, zone, f"auto{now:.0f}")
-                        self.referee.note_autoscaling()
+                        self.referee.note_autoscaling(added_to=group.pool)
                     case Machine() as machine:
                         # Like the real one, it first keeps pods off the node.
                         if machine.id in self.node_names():

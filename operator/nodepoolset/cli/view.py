@@ -80,14 +80,20 @@ def picture_of(stored: Stored, now: float) -> RenderableType:
 
 
 def _headline(pool: PoolStatus, width: int) -> Text:
-    color, done = _COLORS.get(pool.phase, "default"), min(pool.updated_replicas, pool.replicas)
-    filled = (
-        _BAR * done // pool.replicas if pool.replicas else _BAR * (pool.phase is PoolPhase.READY)
-    )
+    color, filled = _COLORS.get(pool.phase, "default"), int(_BAR * _progress(pool))
     bar = Text.assemble(("█" * filled, color), ("░" * (_BAR - filled), "dim"))
     return Text.assemble(
         f"{pool.name:{width}}  ", (f"{pool.phase:8}  ", color), bar, f"  {_count(pool)}"
     )
+
+
+def _progress(pool: PoolStatus) -> float:
+    """A replacement is half done while its old machine is still there."""
+    if not pool.replicas:
+        return pool.phase is PoolPhase.READY
+    old = sum(group.size for group in pool.groups if group.revision != pool.revision)
+    new = min(pool.updated_replicas, pool.replicas)
+    return (new + min(new, max(pool.replicas - old, 0))) / (2 * pool.replicas)
 
 
 def _details(pool: PoolStatus, now: float) -> Iterator[RenderableType]:

@@ -75,8 +75,12 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
         min(each.footprint, each.replicas) if each.intent else each.footprint
         for each in rollout.pools
     )
-    ours = max(pool.footprint - pool.replicas, 0)
-    others_surge = sum(each.footprint for each in rollout.pools) > without_surge + ours
+    # A blue-green pool that is refused too will give its part back, and frees nothing.
+    others_surge = any(
+        each.intent and each.footprint > each.replicas and not (each.blue_green and each.backoffs)
+        for each in rollout.pools
+        if each is not pool
+    )
     if (backoff.ceiling or 0) > without_surge and (others_surge or not pool.blue_green):
         if not any(ticket.step is not Step.REMOVING or ticket.node for ticket in pool.tickets):
             pool.excuses.append("quota that this rollout's other surge machines hold")

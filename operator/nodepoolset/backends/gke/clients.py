@@ -33,6 +33,7 @@ class Clients:
     container: container_v1.ClusterManagerAsyncClient
     groups: compute_v1.InstanceGroupManagersClient
     machine_types: compute_v1.MachineTypesClient
+    operations: compute_v1.ZoneOperationsClient
 
 
 def clients_for(credentials: Any) -> Clients:
@@ -40,6 +41,7 @@ def clients_for(credentials: Any) -> Clients:
         container_v1.ClusterManagerAsyncClient(credentials=credentials),
         compute_v1.InstanceGroupManagersClient(credentials=credentials),
         compute_v1.MachineTypesClient(credentials=credentials),
+        compute_v1.ZoneOperationsClient(credentials=credentials),
     )
 
 
@@ -47,7 +49,7 @@ def clients_for(credentials: Any) -> Clients:
 async def connected(credentials: Any) -> AsyncIterator[Clients]:
     clients = clients_for(credentials)
     async with clients.container:
-        with clients.groups, clients.machine_types:
+        with clients.groups, clients.machine_types, clients.operations:
             yield clients
 
 

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import compute_v1
@@ -15,6 +15,7 @@ from nodepoolset.rollout.revision import digest
 
 _LONGEST_STEM = 52
 _TOKEN = re.compile(r"-([0-9a-f]{10})$")
+_DONE = compute_v1.Operation.Status.DONE
 _ENDING = ("DELETING", "ABANDONING")
 
 
@@ -70,8 +71,8 @@ class Manager(NamedTuple):
                 "instances": [{"name": f"{base_name}-{token}"} for token in tokens]
             },
         )
-        operation = await blocking(lambda: clients.groups.create_instances(request, **CALL))
-        await _finish(operation)
+        operation = await blocking(lambda: clients.groups.create_instances_unary(request, **CALL))
+        await self._finish(clients, operation)
 
     async def delete(self, clients: Clients, name: str) -> None:
         request = compute_v1.DeleteInstancesInstanceGroupManagerRequest(
@@ -81,18 +82,19 @@ class Manager(NamedTuple):
                 "skip_instances_on_validation_error": True,
             },
         )
-        await _finish(await blocking(lambda: clients.groups.delete_instances(request, **CALL)))
+        operation = await blocking(lambda: clients.groups.delete_instances_unary(request, **CALL))
+        await self._finish(clients, operation)
 
-
-async def _finish(operation: Any) -> None:
-    """It is done once the change is scheduled, which takes seconds."""
-    try:
-        await blocking(lambda: operation.result(timeout=CALL["timeout"]))
-    except TimeoutError as error:
-        raise RetryAfter("Compute Engine has yet to finish the operation") from error
-    except GoogleAPICallError as error:
-        if operation.status != compute_v1.Operation.Status.DONE:
+    async def _finish(self, clients: Clients, operation: compute_v1.Operation) -> None:
+        """It is done once the change is scheduled, which takes seconds."""
+        which = {"project": self.project, "zone": self.zone, "operation": operation.name}
+        try:
+            if operation.status != _DONE:
+                operation = await blocking(lambda: clients.operations.wait(which, **CALL))
+        except GoogleAPICallError as error:
             raise RetryAfter(error.message) from error  # only asking after it has failed
-        errors = operation.error.errors
-        words = "; ".join(f"{each.code}: {each.message}" for each in errors) or error.message
-        raise Failed(reason_in(words), words) from error
+        if operation.status != _DONE:
+            raise RetryAfter("Compute Engine has yet to finish the operation")
+        words = "; ".join(f"{each.code}: {each.message}" for each in operation.error.errors)
+        if words := words or operation.http_error_message:
+            raise Failed(reason_in(words), words)
