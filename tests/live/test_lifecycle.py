@@ -104,7 +104,7 @@ def test_with_delete_machines_are_drained_and_then_removed(site):
     assert len(groups.stdout.split()) == 1
 
 
-def test_each_step_is_an_event_and_a_log_line(site):
+def test_each_step_is_a_log_line_and_all_but_the_routine_ones_are_events(site):
     site.create(pool_set(pool("a", 1)))
     site.update(image="v2")
     site.finish()
@@ -115,8 +115,9 @@ def test_each_step_is_an_event_and_a_log_line(site):
         found = site.do(site.api.items(path(CORE, "events", namespace=site.name)))
         return [each["reason"] for each in found if each["involvedObject"]["kind"] == names.KIND]
 
-    site.sandbox.processes.wait_for("the Events", lambda: len(events()) >= len(steps))
-    assert sorted(events()) == sorted(steps)
+    told = [step for step in steps if step not in ("MachinesRequested", "NodeReady")]
+    site.sandbox.processes.wait_for("the Events", lambda: len(events()) >= len(told))
+    assert sorted(events()) == sorted(told)
     lines = [line for line in site.log() if line.get("pool") == "a"]
     assert [line["reason"] for line in lines] == steps
     assert {line["set"] for line in lines} == {f"{site.name}/{site.name}"}

@@ -49,7 +49,9 @@ def test_labels_and_taints_of_others_stay(world):
     world.create(pool_set(pool("a", 1, labels={"tier": "web"})))
     [node] = world.nodes()
     theirs = Taint("theirs", "", "NoSchedule")
-    world.plane.change_node(node.name, labels={**node.labels, "team": "x"}, taints={theirs})
+    world.plane.change_node(
+        node.name, labels={**node.labels, "team": "x"}, taints=frozenset({theirs})
+    )
     world.update(labels={})
     world.finish()
     [node] = world.nodes()

@@ -43,18 +43,20 @@ class FaultyDriver(Driver):
         self.cache = Cluster([*truth.nodes.values(), *truth.pods.values(), *truth.budgets.values()])
         self.unseen = {kind: deque() for kind in (Node, Pod, Budget)}
 
-    def hear(self, thing, exists):
+    def notice(self, thing, exists):
         lags = {Node: self.faults.node_lag, Pod: self.faults.pod_lag}
         lag = lags.get(type(thing), self.faults.budget_lag)
         self.unseen[type(thing)].append((self.agenda.now + lag, thing, exists))
-        if lag:
-            self.agenda.after(lag, self.wake)
+        self.agenda.after(lag, self._catch_up)
 
-    def view(self):
+    def _catch_up(self):
         for queue in self.unseen.values():
             while queue and queue[0][0] <= self.agenda.now:
                 _, thing, exists = queue.popleft()
                 (self.cache.put if exists else self.cache.drop)(thing)
+                super().notice(thing, exists)
+
+    def view(self):
         return self.scene.lagging_inventory(), self.cache
 
     def store_status(self, resource, plan):

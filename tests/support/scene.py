@@ -34,7 +34,6 @@ class Scene(World):
         """Each phase and blocker reason that a pool has shown."""
         super().__init__(START, partial(FaultyDriver, faults=self.faults, scene=self))
         self._inventories = deque([(START, self.cloud.observe())])
-        self.plane.watchers.append(lambda thing, exists: self.driver.hear(thing, exists))
         self.cloud.watchers.append(self._record_inventory)
 
     def _record_inventory(self):

@@ -68,6 +68,7 @@ class Api:
         """The kubeconfig context's."""
         self.fence: Callable[[], bool] = lambda: True
         """Asked before each write."""
+        self.on_request: Callable[[str], None] = lambda method: None
 
     def fenced(self, fence: Callable[[], bool]) -> "Api":
         """The same connection, which writes only while `fence` holds."""
@@ -152,6 +153,7 @@ class Api:
     ) -> aiohttp.ClientResponse:
         if method != "GET" and not self.fence():
             raise ApiError(0, NOT_LEADING)
+        self.on_request(method)
         url = f"{self.configuration.host}{at}" + (f"?{urlencode(query)}" if query else "")
         headers = {"Content-Type": content_type or "application/json", "User-Agent": "nodepoolset"}
         reply = await self.client.rest_client.request(method, url, headers, body, None, timeout)

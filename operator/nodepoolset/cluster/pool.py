@@ -32,6 +32,7 @@ class Clusters:
     def acquire(self, access: Access | None) -> WorkloadCluster:
         if access not in self._entries:
             api = api_through(access).fenced(self._own.fence) if access else self._own
+            api.on_request = self._own.on_request
             workload = WorkloadCluster(api)
             self._entries[access] = _Entry(workload, self._tasks.start(self._watch(workload)))
         self._entries[access].users += 1

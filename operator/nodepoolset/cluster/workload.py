@@ -14,20 +14,22 @@ from nodepoolset.cluster.watch import Outage, Watch
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.actions import Evict, MarkNode, Remove, Tell
 from nodepoolset.rollout.cluster import Cluster, Thing
-from nodepoolset.rollout.workload import Budget, Pod
+from nodepoolset.rollout.workload import Pod
 
 _ASK_AGAIN_AFTER = 2.0
 _ANSWERS_WITHIN = 10.0
 _ASK_RARELY = 600.0
 _WRITES_AT_ONCE = 32
 
+Listener = Callable[[Thing | None, bool], None]
+"""Called with what has changed and whether it still exists, or with None if anything may have."""
+
 
 class WorkloadCluster:
     def __init__(self, api: Api) -> None:
         self.cache = Cluster()
         self.uid = ""
-        self.listeners: list[Callable[[bool], None]] = []
-        """Called on each change, with whether it can matter only to a drain."""
+        self.listeners: list[Listener] = []
         self.api = api
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._unidentified: Outage | None = None
@@ -65,13 +67,16 @@ class WorkloadCluster:
                 tasks.create_task(watch.run())
 
     def _changed(self, before: Thing | None, after: Thing | None) -> None:
-        if before:
-            self.cache.drop(before)
+        # A StatefulSet's new pod may take the name of one whose end a relist has missed.
+        if isinstance(before, Pod) and isinstance(after, Pod) and before.uid != after.uid:
+            self._changed(before, None)
         if after:
             self.cache.put(after)
+        elif before:
+            self.cache.drop(before)
         if after is None or after != before:
             for listener in self.listeners:
-                listener(isinstance(before or after, Pod | Budget))
+                listener(after or before, after is not None)
 
     async def mark(self, change: MarkNode) -> None:
         at = path(CORE, "nodes", change.node)

@@ -31,7 +31,7 @@ async def repeat_every_call(run: Harness) -> None:
     )
     clusters = Clusters(run.operator, run.tasks)
     shared = Shared(api=run.operator, clusters=clusters, metrics=Metrics(), trusted_namespaces=None)
-    scope, workload = await Link(shared, lambda _: None).follow(resource, 0.0)
+    scope, workload = await Link(shared, lambda *_: None).follow(resource, 0.0)
     given = {field.name: getattr(scope, field.name) for field in fields(scope)}
     context = Context(**given, workload=workload.api, wake=lambda: None)
     backend = registry.load(resource.spec.backend.name)(

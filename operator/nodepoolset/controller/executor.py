@@ -32,11 +32,12 @@ _CALL_TIMEOUT = 120.0
 
 
 class Executor:
-    def __init__(self, shared: Shared, tasks: Tasks, wake: Callable[[], None]) -> None:
+    def __init__(self, shared: Shared, tasks: Tasks, ended: Callable[[Action, bool], None]) -> None:
+        """`ended` is also told whether the action succeeded."""
         self.recall = Recall()
         self._shared = shared
         self._tasks = tasks
-        self._wake = wake
+        self._ended = ended
 
     def start(self, actions: Sequence[Action], view: View) -> None:
         calls = defaultdict[object, list[Action]](list)
@@ -66,7 +67,7 @@ class Executor:
             meta = view.snapshot.resource.metadata
             result = "denied" if isinstance(error, Failed) else "retry" if error else "evicted"
             self._shared.metrics.evictions.labels(meta.namespace, meta.name, result).inc()
-        self._wake()
+        self._ended(first, error is None)
 
     async def _carry_out(self, together: list[Action], view: View) -> None:
         backend, workload = view.backend, view.workload

@@ -1,7 +1,6 @@
 """One set's way to its workload cluster, looked up again now and then so that rotation is seen."""
 
 import asyncio
-from collections.abc import Callable
 
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Reason
@@ -9,7 +8,7 @@ from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.secrets import read_kubeconfig, read_secret
-from nodepoolset.cluster.workload import WorkloadCluster
+from nodepoolset.cluster.workload import Listener, WorkloadCluster
 from nodepoolset.controller.shared import Shared
 from nodepoolset.errors import Failed, RetryAfter, UserError
 
@@ -20,7 +19,7 @@ _TIMEOUT = 30.0
 
 
 class Link:
-    def __init__(self, shared: Shared, listener: Callable[[bool], None]) -> None:
+    def __init__(self, shared: Shared, listener: Listener) -> None:
         self._shared = shared
         self._listener = listener
         self._open: tuple[Access | None, Scope, WorkloadCluster] | None = None

@@ -15,11 +15,14 @@ from nodepoolset.controller.events import announce
 from nodepoolset.controller.executor import Executor
 from nodepoolset.controller.link import Link
 from nodepoolset.controller.shared import Shared
-from nodepoolset.controller.sight import Blind, Sight
+from nodepoolset.controller.sight import Blind, Sight, View
 from nodepoolset.controller.stored import Gone, StoredSet
 from nodepoolset.controller.validation import outline_of, validated
 from nodepoolset.errors import UserError
 from nodepoolset.rollout import planner
+from nodepoolset.rollout.actions import Action, Evict
+from nodepoolset.rollout.attention import AT_ONCE, NEVER, SOON, Attention
+from nodepoolset.rollout.cluster import Thing
 from nodepoolset.rollout.halt import halted
 from nodepoolset.rollout.planner import Plan
 from nodepoolset.rollout.provider import Problem
@@ -27,7 +30,7 @@ from nodepoolset.rollout.provider import Problem
 log = structlog.get_logger()
 
 # Lets a burst of changes arrive, to be planned for once.
-_SHORTEST_REST = 0.02
+_SHORTEST_REST = 0.002
 _RETRY_AFTER = 2.0
 # More than the timeouts of all the calls in a pass.
 _LONGEST_PASS = 300.0
@@ -43,16 +46,18 @@ class SetLoop:
         self._tasks = Tasks()
         self._woken = asyncio.Event()
         self._link = Link(shared, self._cluster_changed)
-        self._sight = Sight(self._link, shared.metrics, self._tasks, self._woken.set)
-        self._executor = Executor(shared, self._tasks, self._woken.set)
+        self._sight = Sight(self._link, shared.metrics, self._tasks, self._pass_within)
+        self._executor = Executor(shared, self._tasks, self._action_ended)
         self._pass_began: float | None = None
         self._parsed: tuple[Json, NodePoolSet] | None = None
-        self._draining = True
+        self._due_at = NEVER
+        self._rests_until = 0.0
+        self._last: tuple[Attention, View] | None = None
         self._stored_at = 0.0
 
     def heard_of(self, version: str) -> None:
-        self._set.heard_of(version)
-        self._woken.set()
+        if self._set.heard_of(version):
+            self._pass_within()
 
     def hangs(self, now: float) -> bool:
         """`now` is by the monotonic clock."""
@@ -69,16 +74,49 @@ class SetLoop:
             await self._tasks.cancel()
             self._link.close()
 
-    def _cluster_changed(self, only_for_drains: bool) -> None:
-        if self._draining or not only_for_drains:
+    def _cluster_changed(self, thing: Thing | None, exists: bool) -> None:
+        if thing and self._last:
+            self._pass_within(self._last[0].notice(thing, exists=exists))
+        else:
+            self._pass_within()
+
+    def _action_ended(self, action: Action, succeeded: bool) -> None:
+        if succeeded and isinstance(action, Evict) and self._last:
+            self._last[0].look_at(action.budget)
+            self._pass_within(SOON)
+        else:
+            self._pass_within()
+
+    def _pass_within(self, seconds: float = AT_ONCE) -> None:
+        if seconds == NEVER:
+            return
+        due_at = time.time() + seconds
+        if due_at < self._due_at or (self._last and self._last[0].opened):
+            self._due_at = min(self._due_at, due_at)
             self._woken.set()
 
+    async def _wait(self) -> None:
+        """Until a pass is due. Meanwhile it evicts under the budgets that open."""
+        while (left := self._due_at - time.time()) > 0:
+            self._woken.clear()
+            if self._last and self._last[0].opened:
+                if not await self._set.is_latest():
+                    return
+                if self._due_at > time.time():
+                    self._executor.start(self._last[0].evictions(time.time()), self._last[1])
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if left == NEVER else left):
+                    await self._woken.wait()
+
     async def _turn(self) -> None:
-        self._woken.clear()
-        self._pass_began = time.monotonic()
+        self._due_at, self._last, self._pass_began = NEVER, None, time.monotonic()
         try:
             with self._metrics.passes.time():
                 wake_at = await self._pass()
+            self._pass_began = None
+            self._due_at = min(self._due_at, NEVER if wake_at is None else wake_at)
+            await self._wait()
         except Gone:
             raise
         except ApiError as error:
@@ -86,16 +124,10 @@ class SetLoop:
             if not overtaken:
                 log.warning("Cannot read or write the set", cause=error.message)
                 await asyncio.sleep(_RETRY_AFTER)
-            wake_at = 0.0
         except Exception:
             log.exception("A pass broke")
             await asyncio.sleep(_RETRY_AFTER)
-            wake_at = 0.0
-        self._pass_began = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None if wake_at is None else wake_at - time.time()):
-                await self._woken.wait()
-        await asyncio.sleep(_SHORTEST_REST)
+        await asyncio.sleep(max(self._rests_until - time.monotonic(), _SHORTEST_REST))
 
     async def _pass(self) -> float | None:
         """Returns when to pass again if nothing changes."""
@@ -118,8 +150,11 @@ class SetLoop:
             await self._set.hold()
             return 0.0
 
+        began = time.monotonic()
         plan = planner.plan(seen.snapshot, time.time())
-        self._draining = plan.draining
+        # The watches, the Lease and the other sets get twice the time that this took.
+        self._rests_until = began + 3 * (time.monotonic() - began)
+        self._last = (plan.attention, seen) if plan.attention else None
         store_at = await self._store(resource, plan)
         if plan.actions:
             if not await self._set.is_latest():

@@ -44,6 +44,9 @@ class Metrics(Collector):
         self.evictions = Counter(
             f"{_PREFIX}evictions", "Evictions asked for", (*_SET, "result"), registry=registry
         )
+        self.requests = Counter(
+            f"{_PREFIX}api_requests", "Sent for sets, to any cluster", ["method"], registry=registry
+        )
         self._replaced = Counter(
             f"{_PREFIX}nodes_replaced", "Nodes that updates have removed", _POOL, registry=registry
         )

@@ -51,6 +51,7 @@ class Operator:
             trusted_namespaces=options.trusted_namespaces,
             backends=options.backends,
         )
+        fenced.on_request = lambda method: self._shared.metrics.requests.labels(method).inc()
         self._shared.metrics.leader.set_function(self._leads)
         self._pulse = Pulse(options.namespaces)
         self._loops: dict[str, SetLoop] = {}

@@ -34,9 +34,10 @@ class StoredSet:
     def held(self) -> bool:
         return names.FINALIZER in self.body["metadata"].get("finalizers", ())
 
-    def heard_of(self, version: str) -> None:
-        """A watch may be behind our own writes, so it only tells when to read again."""
+    def heard_of(self, version: str) -> bool:
+        """Whether it is news. A watch may be behind our writes, so it only tells when to read."""
         self._heard.add(version)
+        return version not in self._seen
 
     async def refresh(self) -> None:
         self.stale |= not self._heard.issubset(self._seen)

@@ -1,13 +1,13 @@
 """The side effects that a plan asks for, and the short memory of how they went."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from nodepoolset.api.status import Reason
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import GroupSpec, Machine, Problem
-from nodepoolset.rollout.workload import Marks, Taint
+from nodepoolset.rollout.workload import Marks, Node, Taint
 
 Key = tuple[str, str]
 
@@ -77,6 +77,17 @@ class MarkNode:
     def key(self) -> Key:
         return ("node", self.node)
 
+    def on(self, node: Node) -> "MarkNode":
+        return MarkNode(
+            node=node.name,
+            version=node.version,
+            labels=self.labels,
+            taints=self.taints,
+            unschedulable=self.unschedulable,
+            shielded=self.shielded,
+            marks=self.marks,
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Evict:
@@ -134,6 +145,7 @@ _EVENTS_LAST = 3600.0
 _FIRST_RETRY = {Result.RETRY: 0.25, Result.FAILED: 2.0}
 _LONGEST_RETRY = 30.0
 _FORGET_AFTER = 300.0
+_FORGET_EVERY = 30.0
 
 
 class Recall:
@@ -141,6 +153,13 @@ class Recall:
 
     def __init__(self) -> None:
         self.outcomes: dict[Key, Outcome] = {}
+        self._by_budget: dict[str, set[Key]] = {}
+        self._forgot_at = 0.0
+
+    def evictions_under(self, budget: str) -> Iterator[tuple[Evict, Result]]:
+        for last in (self.outcomes[key] for key in self._by_budget.get(budget, ())):
+            if isinstance(last.action, Evict) and last.action.budget == budget:
+                yield last.action, last.result
 
     def get(self, key: Key) -> Outcome | None:
         return self.outcomes.get(key)
@@ -155,6 +174,8 @@ class Recall:
         last = self.outcomes.get(action.key)
         past = (last.problem, last.failed, last.attempts) if last else ()
         self.outcomes[action.key] = Outcome(action, Result.RUNNING, float("inf"), *past)
+        if isinstance(action, Evict) and action.budget:
+            self._by_budget.setdefault(action.budget, set()).add(action.key)
 
     def ended(self, action: Action, now: float, error: RetryAfter | Failed | None = None) -> None:
         if error is None:
@@ -173,8 +194,12 @@ class Recall:
         )
 
     def forget_old(self, now: float) -> None:
-        kept = self.outcomes.items()
+        if now < self._forgot_at + _FORGET_EVERY:
+            return
+        self._forgot_at, kept = now, self.outcomes.items()
         self.outcomes = {key: last for key, last in kept if now < last.repeat_at + _FORGET_AFTER}
+        left = ((b, self.outcomes.keys() & keys) for b, keys in self._by_budget.items())
+        self._by_budget = {budget: keys for budget, keys in left if keys}
 
     @property
     def busy(self) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from nodepoolset.rollout.workload import Budget, Node, Pod, PodPhase, selects
+from nodepoolset.rollout.workload import Budget, Node, Pod, PodPhase, Selector, selects
 
 Thing = Node | Pod | Budget
 _T = TypeVar("_T")
@@ -23,13 +23,18 @@ class Cluster:
         self._nodes_by_provider: dict[str, dict[str, Node]] = defaultdict(dict)
         self._pods_by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
         self._unready_by_namespace: dict[str, dict[str, Pod]] = defaultdict(dict)
-        self._budgets_by_label: dict[_Label, dict[str, Budget]] = defaultdict(dict)
+        self._budgets_by_label: dict[_Label, dict[str, Selector]] = defaultdict(dict)
+        self._budget_keys_by_pod: dict[str, list[str]] = {}
+        """Filled as it is asked for."""
         for thing in things:
             self.put(thing)
 
-    def put(self, thing: Thing) -> Thing | None:
-        """Stores it, and returns what it replaces."""
-        previous = self.drop(thing)
+    def put(self, thing: Thing) -> None:
+        known = self.budgets.get(thing.key) if isinstance(thing, Budget) else None
+        if isinstance(thing, Budget) and known and known.selector == thing.selector:
+            self.budgets[thing.key] = thing
+            return
+        self.drop(thing)
         match thing:
             case Node():
                 self.nodes[thing.name] = thing
@@ -45,31 +50,31 @@ class Cluster:
             case Budget():
                 self.budgets[thing.key] = thing
                 for label in _labels_that_lead_to(thing):
-                    self._budgets_by_label[label][thing.key] = thing
-        return previous
+                    self._budgets_by_label[label][thing.key] = thing.selector or ()
 
-    def drop(self, thing: Thing) -> Thing | None:
+    def drop(self, thing: Thing) -> None:
         match thing:
             case Node():
                 if node := self.nodes.pop(thing.name, None):
                     _unlist(self._nodes_by_provider, node.provider_id, node.name)
-                return node
             case Pod():
                 if pod := self.pods.pop(thing.uid, None):
                     _unlist(self._pods_by_node, pod.node or "", pod.uid)
                     _unlist(self._unready_by_namespace, pod.namespace, pod.uid)
                     _unlist(self.pods_by_demand, pod.placement.demand or "", pod.uid)
-                return pod
+                    self._budget_keys_by_pod.pop(pod.uid, None)
             case Budget():
+                self._budget_keys_by_pod.clear()
                 if budget := self.budgets.pop(thing.key, None):
                     for label in _labels_that_lead_to(budget):
                         _unlist(self._budgets_by_label, label, budget.key)
-                return budget
 
     def node_of(self, provider_id: str | None) -> Node | None:
         nodes = self._nodes_by_provider.get(provider_id) if provider_id else None
+        if not nodes or len(nodes) == 1:
+            return next(iter(nodes.values())) if nodes else None
         # A machine that registered again under another name leaves a dead Node behind.
-        return max(nodes.values(), key=lambda node: (node.ready, node.name)) if nodes else None
+        return max(nodes.values(), key=lambda node: (node.ready, node.name))
 
     def pods_on(self, node: str) -> Collection[Pod]:
         return self._pods_by_node.get(node, {}).values()
@@ -78,14 +83,16 @@ class Cluster:
         return [pod for pod in self.pods_on(node or "") if pod.must_leave]
 
     def budgets_of(self, pod: Pod) -> list[Budget]:
-        index = self._budgets_by_label
-        return [
-            budget
-            for key, value in (("", ""), *pod.labels.items())
-            if (found := index.get((pod.namespace, key, value)))
-            for budget in found.values()
-            if selects(budget.selector or (), pod.labels)
-        ]
+        """For a pod that this cluster holds."""
+        if (keys := self._budget_keys_by_pod.get(pod.uid)) is None:
+            keys = self._budget_keys_by_pod[pod.uid] = [
+                key
+                for label in (("", ""), *pod.labels.items())
+                if (found := self._budgets_by_label.get((pod.namespace, *label)))
+                for key, selector in found.items()
+                if selects(selector, pod.labels)
+            ]
+        return [self.budgets[key] for key in keys]
 
     def unready_under(self, budget: Budget) -> list[Pod]:
         pods = self._unready_by_namespace.get(budget.namespace, {}).values()

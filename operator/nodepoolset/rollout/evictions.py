@@ -14,33 +14,38 @@ from nodepoolset.rollout.workload import Budget, Pod
 class Allowance:
     """What each budget still allows, less what its status cannot know yet."""
 
-    def __init__(self, rollout: Rollout) -> None:
+    def __init__(self, rollout: Rollout, drains: list[Drain], only: set[str] | None = None) -> None:
+        """With `only`, other budgets count as shut: an older drain may have the first claim."""
+        self._only = only
+        self._recall = rollout.recall
         self._spent = Counter[str]()
+        self._unseen: dict[str, int] = {}
         cluster = rollout.cluster
-        for last in rollout.recall.outcomes.values():
-            eviction = last.action
-            if isinstance(eviction, Evict) and (
-                budget := cluster.budgets.get(eviction.budget or "")
-            ):
-                unseen = last.result is Result.DONE and eviction.budget_version == budget.version
-                running = last.result is Result.RUNNING and eviction.name not in budget.disrupted
-                self._spent[budget.key] += unseen or running
+        loose = (ticket for pool in rollout.pools for ticket in pool.loose)
         # Pods that go down with their machine are disrupted without an eviction.
-        for pool in rollout.pools:
-            for ticket in pool.tickets:
-                if ticket.step is Step.REMOVING:
-                    for pod in cluster.pods_to_drain(ticket.node):
-                        if pod.healthy and pod.uid not in (ticket.residents or ()):
-                            self._spent.update(budget.key for budget in cluster.budgets_of(pod))
+        for ticket in (*loose, *(drain.ticket for drain in drains)):
+            if ticket.step is Step.REMOVING:
+                for pod in cluster.pods_to_drain(ticket.node):
+                    if pod.healthy and pod.uid not in (ticket.residents or ()):
+                        self._spent.update(budget.key for budget in cluster.budgets_of(pod))
 
     def left(self, budget: Budget) -> int:
-        return budget.allowed - self._spent[budget.key] if budget.current else 0
+        key = budget.key
+        if not budget.current or budget.allowed <= 0 or (self._only and key not in self._only):
+            return 0
+        if key not in self._unseen:
+            self._unseen[key] = sum(
+                (result is Result.DONE and eviction.budget_version == budget.version)
+                or (result is Result.RUNNING and eviction.name not in budget.disrupted)
+                for eviction, result in self._recall.evictions_under(key)
+            )
+        return budget.allowed - self._unseen[key] - self._spent[key]
 
     def spend(self, budget: Budget) -> None:
         self._spent[budget.key] += 1
 
 
-def evict_pods(
+def evict_from_drains(
     rollout: Rollout, drains: list[Drain], allowance: Allowance, *, marked: bool
 ) -> None:
     """`drains` is in order of rank, which gives the oldest the first claim on each budget."""
@@ -55,9 +60,12 @@ def evict_pods(
         may_evict = marked and (node is None or is_cordoned(rollout, node))
         _evict_from(rollout, drain, allowance, claimed, may_evict=may_evict)
         report_ending(drain)
+
+
+def evict_strays(rollout: Rollout) -> None:
+    """Their machine is gone. Evicting them has them replaced at once."""
     for pool in rollout.pools:
         for ticket in pool.loose:
-            # The machine is gone. Evicting what is left of its pods has them replaced at once.
             if ticket.node and ticket.node not in rollout.cluster.nodes and not pool.frozen:
                 for pod in rollout.cluster.pods_to_drain(ticket.node):
                     if not pod.terminating:
@@ -78,10 +86,10 @@ def _evict_from(
         if (pod.critical and ordinary_left) or _is_under_way(rollout, pod):
             continue
         budget = next((b for b in rollout.cluster.budgets_of(pod) if b.charges(pod)), None)
-        eviction = _eviction(pod, budget)
         if budget and allowance.left(budget) <= 0:
             waits.setdefault(budget.key, pod)
         elif may_evict and not (budget and _holds_back(rollout, drain, pod, budget)):
+            eviction = _eviction(pod, budget)
             if budget and rollout.now >= rollout.recall.due_at(eviction):
                 allowance.spend(budget)
             rollout.request(eviction)

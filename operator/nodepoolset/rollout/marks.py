@@ -40,6 +40,7 @@ def mark_nodes(rollout: Rollout) -> bool:
     moving = any(not pool.stuck for pool in rolling)
     shields = {member for pool in rollout.pools for member in needs_shield(pool)}
     in_place = True
+    changes = _Changes(rollout)
     for pool, member in rollout.members():
         node = member.node
         if node is None or member.machine.state is MachineState.DELETING:
@@ -47,7 +48,7 @@ def mark_nodes(rollout: Rollout) -> bool:
         # Between two pools the taint stays, rather than come off and go on again.
         repels = pool.name in arrived or (moving and (bool(arrived) or OUTDATED in node.taints))
         repels = member.step is Step.WAITING or (repels and member.outdated and not pool.frozen)
-        if action := _change(rollout, pool, member, node, repels=repels, shields=member in shields):
+        if action := changes.of(pool, member, node, repels=repels, shields=member in shields):
             pool.tidy = False
             rollout.request(action)
             last = rollout.recall.get(action.key)
@@ -66,6 +67,31 @@ def is_cordoned(rollout: Rollout, node: Node) -> bool:
     if last and isinstance(last.action, MarkNode) and last.action.version == node.version:
         return node.unschedulable and (last.action.unschedulable or last.result is Result.FAILED)
     return node.unschedulable
+
+
+class _Changes:
+    """Most nodes of a group are alike, so their change is worked out once."""
+
+    def __init__(self, rollout: Rollout) -> None:
+        self._rollout = rollout
+        self._keys: dict[str, list[str]] = {}
+        self._known: dict[object, MarkNode | None] = {}
+
+    def of(
+        self, pool: Pool, member: Member, node: Node, *, repels: bool, shields: bool
+    ) -> MarkNode | None:
+        group, marks = member.group, node.marks
+        if member.ticket or (marks is None and group.taints):
+            return _change(self._rollout, pool, member, node, repels=repels, shields=shields)
+        if group.name not in self._keys:
+            wanted = pool.intent.labels if pool.intent else {}
+            self._keys[group.name] = [*_IDENTITY, *group.labels.keys() - _IDENTITY, *wanted]
+        keys = [*self._keys[group.name], *marks.labels] if marks else self._keys[group.name]
+        state = (marks, node.taints, node.unschedulable, node.shielded, *map(node.labels.get, keys))
+        if (known := self._known.get(kind := (group.name, repels, shields, state), False)) is False:
+            known = _change(self._rollout, pool, member, node, repels=repels, shields=shields)
+            self._known[kind] = known
+        return known.on(node) if isinstance(known, MarkNode) else None
 
 
 def _change(

@@ -47,10 +47,11 @@ class Obstacles:
     def _cost(self, member: Member) -> Cost:
         cluster = self._rollout.cluster
         pods = cluster.pods_to_drain(member.node.name) if member.node else []
+        if any(self.of_pod(pod, member) for pod in pods):
+            return Cost(obstructed=True, rounds=0, pods=len(pods))
         needs = Counter(b.key for pod in pods for b in cluster.budgets_of(pod) if b.charges(pod))
         short = (count - cluster.budgets[key].allowed for key, count in needs.items())
-        obstructed = any(self.of_pod(pod, member) for pod in pods)
-        return Cost(obstructed, max(0, *short, 0), len(pods))
+        return Cost(obstructed=False, rounds=max(0, *short, 0), pods=len(pods))
 
     def of_pod(self, pod: Pod, member: Member) -> Blocker | None:
         return None if pod.terminating else next(self.all_of(pod, member), None)

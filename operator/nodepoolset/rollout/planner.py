@@ -7,13 +7,14 @@ cache can pass one.
 
 from dataclasses import dataclass, field
 
-from nodepoolset.api.status import Status, Step
+from nodepoolset.api.status import Ledger, Status, Step
 from nodepoolset.rollout.actions import Action
 from nodepoolset.rollout.adoption import adopt_groups
+from nodepoolset.rollout.attention import Attention
 from nodepoolset.rollout.demand import tell_of_waits
 from nodepoolset.rollout.diagnosis import report_unsound_nodes
 from nodepoolset.rollout.drain import Drain, assess
-from nodepoolset.rollout.evictions import Allowance, evict_pods
+from nodepoolset.rollout.evictions import Allowance, evict_from_drains, evict_strays
 from nodepoolset.rollout.groups import awaits_group, keep_groups
 from nodepoolset.rollout.growth import admit_growth
 from nodepoolset.rollout.marks import mark_nodes
@@ -22,7 +23,7 @@ from nodepoolset.rollout.removal import remove_drained
 from nodepoolset.rollout.report import report
 from nodepoolset.rollout.retirement import admit_retirements
 from nodepoolset.rollout.slots import assign_slots, close_windows, release_slots
-from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot
+from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot, amended
 from nodepoolset.rollout.survey import survey
 from nodepoolset.rollout.tickets import settle_tickets
 from nodepoolset.rollout.turns import take_turns
@@ -30,6 +31,7 @@ from nodepoolset.rollout.turns import take_turns
 # With Orphan, how long a deleted set waits for a cluster or provider that does not answer.
 ORPHAN_PATIENCE = 30.0
 _REPORT_EVERY = 1.0
+_REPORT_WAITS_EVERY = 10.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,8 +41,8 @@ class Plan:
     notes: list[Note] = field(default_factory=list)
     wake_at: float | None = None
     """When to plan again even if nothing has changed."""
-    draining: bool = False
-    """Whether a change to a pod or a budget could change the plan."""
+    attention: Attention | None = None
+    """With none, any change in the cluster calls for a pass."""
     finished: bool = False
     """The set is deleted and nothing is left to do, so its finalizer can go."""
 
@@ -60,9 +62,10 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     drains = _drains_by_rank(rollout, obstacles)
     take_turns(rollout, drains)
     marked = mark_nodes(rollout)
-    allowance = Allowance(rollout)
+    allowance = Allowance(rollout, drains)
     remove_drained(rollout, drains, allowance)
-    evict_pods(rollout, drains, allowance, marked=marked)
+    evict_from_drains(rollout, drains, allowance, marked=marked)
+    evict_strays(rollout)
 
     release_slots(rollout)
     report_unsound_nodes(rollout)
@@ -74,8 +77,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
         actions=rollout.actions,
         notes=rollout.notes,
         wake_at=rollout.wake_at,
-        draining=bool(snapshot.shapes)
-        or any(t.step in LEAVING for pool in rollout.pools for t in pool.tickets),
+        attention=Attention(rollout, drains, obstacles, marked=marked),
         finished=finished,
     )
 
@@ -84,14 +86,24 @@ def store_at(before: Status, after: Status, last_stored: float) -> float | None:
     """When the new status is due: before any action, after a short rest, or not at all."""
     if before == after:
         return None
-    return last_stored + (0.0 if must_store_first(before, after) else _REPORT_EVERY)
+    if must_store_first(before, after):
+        return last_stored
+    # With machines in flight, a write that cannot wait is near, and takes the report along.
+    in_flight = any(pool.ledger and pool.ledger.tickets for pool in after.pools)
+    same_blockers = [p.blockers for p in before.pools] == [p.blockers for p in after.pools]
+    return last_stored + (_REPORT_WAITS_EVERY if in_flight and same_blockers else _REPORT_EVERY)
 
 
 def must_store_first(before: Status, after: Status) -> bool:
     """Whether more than the report has changed."""
 
+    def limits(ledger: Ledger) -> object:
+        """No limit rests on the name of a node that is still booting."""
+        tickets = [amended(t, node=None) if t.step is Step.BOOTING else t for t in ledger.tickets]
+        return vars(ledger) | {"tickets": tickets}
+
     def essentials(status: Status) -> object:
-        pools = [(pool.name, pool.phase, pool.revision, pool.ledger) for pool in status.pools]
+        pools = [(p.name, p.phase, p.revision, p.ledger and limits(p.ledger)) for p in status.pools]
         return (status.observed_generation, status.phase, status.cluster_uid, pools)
 
     return essentials(before) != essentials(after)

@@ -15,6 +15,9 @@ from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_z
 from nodepoolset.rollout.tickets import is_lost
 from nodepoolset.rollout.words import named
 
+# In a large set, the easiest drains are picked from this many nodes more than are needed.
+_CHOICES_PER_SET = 100
+
 
 class Headroom:
     """What a pool can spare, counted down as machines are given up."""
@@ -66,6 +69,12 @@ class Headroom:
     def _can_be_replaced(self, zone: str) -> bool:
         backoff = self._pool.backoffs.get(zone)
         return backoff is None or backoff.reason in FREED_BY_A_REMOVAL
+
+    def most(self) -> int:
+        """No more than this many can go now."""
+        if self._pool.soak_since:
+            return self._all.total()
+        return (self._all - self._want).total() + self._limit
 
     def take(self, member: Member) -> None:
         zone = member.zone
@@ -151,9 +160,20 @@ def _best_first(rollout: Rollout, pool: Pool, room: Headroom, obstacles: Obstacl
         schedulable = member.node is not None and not member.node.unschedulable
         return (cost.obstructed, member.sound, not member.outdated, schedulable, cost, member.name)
 
-    return sorted(
-        (m for m in pool.members if room.allows(m) and _is_candidate(rollout, m)), key=rank
-    )
+    # What the pool can spare depends on no more than this, so one member answers for its like.
+    kinds = {(m.zone, m.outdated, m.sound): m for m in pool.members}
+    spare = [kind for kind, member in kinds.items() if room.allows(member)]
+    if not spare:
+        return []
+    more = _CHOICES_PER_SET // (len(rollout.pools) * len(spare)) + 1
+    wanted = dict.fromkeys(spare, min(room.most(), rollout.tickets_per_pool) + more)
+    chosen = []
+    for member in sorted(pool.members, key=lambda m: not (m.node and m.node.unschedulable)):
+        kind = (member.zone, member.outdated, member.sound)
+        if wanted.get(kind) and _is_candidate(rollout, member):
+            chosen.append(member)
+            wanted[kind] -= not obstacles.cost(member).obstructed
+    return sorted(chosen, key=rank)
 
 
 def _retire(rollout: Rollout, member: Member, step: Step) -> None:

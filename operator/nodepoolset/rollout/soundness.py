@@ -23,7 +23,9 @@ def flaw_of(node: Node | None, gates: tuple[ReadinessGate, ...]) -> str | None:
         return "has not joined the cluster"
     if not node.ready:
         return f"is not Ready ({quoted(node.trouble)})" if node.trouble else "is not Ready"
-    if held := [taint.key for taint in node.taints if taint.key in _NOT_YET_TAINTS]:
+    if node.taints and (
+        held := [taint.key for taint in node.taints if taint.key in _NOT_YET_TAINTS]
+    ):
         return f"still has the taint {min(held)}"
     for gate in gates:
         if gate.condition_type and gate.condition_type not in node.conditions:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from operator import attrgetter
 from typing import Any
 
 from nodepoolset.api.resource import NodePoolSet
@@ -26,6 +27,7 @@ from nodepoolset.rollout.words import quoted
 from nodepoolset.rollout.workload import Node, Pod
 
 LEAVING = (Step.WAITING, Step.DRAINING, Step.REMOVING)
+_DELETING = MachineState.DELETING
 
 # Keeps status far below etcd's limit on the size of an object.
 _TICKETS_PER_SET = 1000
@@ -46,7 +48,7 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """A step worth telling users about: an Event and a log line."""
+    """A step worth telling users about."""
 
     reason: str
     message: str
@@ -65,6 +67,7 @@ class Member:
     """A machine of a pool, with its node and its ticket if it has them."""
 
     machine: Machine
+    zone: str
     group: Group
     node: Node | None
     outdated: bool
@@ -83,10 +86,6 @@ class Member:
         return self.node.name if self.node else self.machine.id
 
     @property
-    def zone(self) -> str:
-        return self.machine.zone
-
-    @property
     def sound(self) -> bool:
         return self.flaw is None
 
@@ -101,8 +100,9 @@ class Member:
 
     @property
     def staying(self) -> bool:
-        ended = self.machine.state is MachineState.DELETING or (self.excused and self.refusal)
-        return not ended and self.step not in LEAVING
+        if self.machine.state is _DELETING or (self.excused and self.refusal):
+            return False
+        return self.ticket is None or self.ticket.step not in LEAVING
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -124,6 +124,8 @@ class Pool:
     backoffs: dict[str, Backoff]
     loose: list[Ticket]
     """Tickets whose machine the provider does not show: not yet, or no longer."""
+    hold: str | None
+    """What the provider is doing to one of its groups."""
     grown: int = 0
     closed: bool = False
     """What it has to do must wait for a maintenance window."""
@@ -159,10 +161,6 @@ class Pool:
         entries = {entry.name for entry in self.intent.adopt} if self.intent else set()
         known = self.before.ledger.adopted or () if self.before.ledger else ()
         return sorted(entries & {*known, *(group.name for group in self.groups)})
-
-    @property
-    def hold(self) -> str | None:
-        return next((group.hold for group in self.groups if group.hold), None)
 
     @property
     def untouchable(self) -> bool:
@@ -251,8 +249,11 @@ class Pool:
         return max(self.groups, key=lambda g: (sound[g.name], g is self.current), default=None)
 
 
+_zone_of = attrgetter("zone")
+
+
 def by_zone(things: Iterable[Member | Ticket]) -> Counter[str]:
-    return Counter(thing.zone for thing in things)
+    return Counter(map(_zone_of, things))
 
 
 def amended(ticket: Ticket, **changes: Any) -> Ticket:

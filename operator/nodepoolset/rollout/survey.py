@@ -69,16 +69,13 @@ def _survey_pool(
         before=before,
         groups=groups,
         current=max(fitting, key=lambda group: len(group.machines), default=None),
-        members=[
-            _survey_member(rollout, intent, group, machine)
-            for group in groups
-            for machine in group.machines
-        ],
+        members=[member for group in groups for member in _members_of(rollout, intent, group)],
         sizes={},
         slot=ledger.slot,
         last_progress=ledger.last_progress,
         backoffs={backoff.zone: backoff for backoff in ledger.backoffs},
         loose=[],
+        hold=next((group.hold for group in groups if group.hold), None),
         soak_since=ledger.soak_since,
         idle_since=idle_since,
         asking=[pod for pod in demand.pods if pod.unschedulable] if demand else [],
@@ -143,19 +140,24 @@ def _has_the_zones(group: Group, intent: PoolIntent) -> bool:
     return group.zones == intent.zones if intent.bounds else set(intent.zones) <= set(group.zones)
 
 
+def _members_of(rollout: Rollout, intent: PoolIntent | None, group: Group) -> list[Member]:
+    old = intent is not None and not _fits(group, intent)
+    return [_survey_member(rollout, intent, group, each, old=old) for each in group.machines]
+
+
 def _survey_member(
-    rollout: Rollout, intent: PoolIntent | None, group: Group, machine: Machine
+    rollout: Rollout, intent: PoolIntent | None, group: Group, machine: Machine, *, old: bool
 ) -> Member:
     node = rollout.cluster.node_of(machine.provider_id)
-    outdated = intent is not None and (
-        not _fits(group, intent) or machine.drifted or bool(node and node.replace)
-    )
+    outdated = old or (intent is not None and (machine.drifted or bool(node and node.replace)))
     # Old nodes may never have met the gates, and serve their pods all the same.
     judged_by = None if outdated else intent
     flaw = flaw_of(node, judged_by.gates if judged_by else ())
     if machine.state is MachineState.DELETING:
         flaw = "is being deleted"
-    member = Member(machine=machine, group=group, node=node, outdated=outdated, flaw=flaw)
+    member = Member(
+        machine=machine, zone=machine.zone, group=group, node=node, outdated=outdated, flaw=flaw
+    )
     if node and judged_by and not flaw and not rollout.passed(due := counts_from(node, judged_by)):
         member.flaw, member.sound_at = "has not yet been ready for minReadyTime", due
     return member

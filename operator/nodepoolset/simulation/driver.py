@@ -18,7 +18,8 @@ from nodepoolset.rollout.actions import (
     Remove,
     Tell,
 )
-from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.attention import AT_ONCE, NEVER, SOON, Attention
+from nodepoolset.rollout.cluster import Cluster, Thing
 from nodepoolset.rollout.intent import resolve
 from nodepoolset.rollout.provider import Inventory
 from nodepoolset.rollout.state import Note, Snapshot
@@ -57,12 +58,32 @@ class Driver:
         self.alive = True
         self._next_pass: float | None = None
         self._stored_at = 0.0
+        self._attention: Attention | None = None
 
     def wake(self, at: float | None = None) -> None:
         at = max(at or 0.0, self.agenda.now + LATENCY)
         if self._next_pass is None or at < self._next_pass:
             self._next_pass = at
             self.agenda.at(at, partial(self._pass, at))
+
+    def notice(self, thing: Thing, exists: bool) -> None:
+        self._heed(self._attention.notice(thing, exists=exists) if self._attention else AT_ONCE)
+
+    def _heed(self, within: float) -> None:
+        if within < NEVER:
+            self.wake(self.agenda.now + within)
+        if self._attention and self._attention.opened:
+            self.agenda.after(LATENCY, self._evict_more)
+
+    def _evict_more(self) -> None:
+        due = self._next_pass is not None and self._next_pass <= self.agenda.now + LATENCY
+        if self.alive and not due and self._attention and self._attention.opened:
+            self._start(self._attention.evictions(self.agenda.now))
+
+    def _start(self, actions: list[Action]) -> None:
+        for action in actions if self.alive else ():
+            self.recall.began(action)
+            self.agenda.after(LATENCY, partial(self._finish, action))
 
     def view(self) -> tuple[Inventory, Cluster]:
         return self.cloud.observe(), self.plane.cluster
@@ -91,6 +112,7 @@ class Driver:
             return
         self.recall.forget_old(now)
         plan = planner.plan(self.snapshot(resource), now)
+        self._attention = plan.attention
         if plan.finished and not self.recall.busy:
             self.store.resource = None
             return
@@ -100,10 +122,7 @@ class Driver:
                 self._stored_at = now
                 self.store_status(resource, plan)
             self.wake(store_at)
-        for action in plan.actions:
-            if self.alive:
-                self.recall.began(action)
-                self.agenda.after(LATENCY, partial(self._finish, action))
+        self._start(plan.actions)
         if plan.wake_at is not None:
             self.wake(plan.wake_at)
 
@@ -122,6 +141,10 @@ class Driver:
             self.recall.ended(action, self.agenda.now, error)
         else:
             self.recall.ended(action, self.agenda.now)
+            if isinstance(action, Evict) and self._attention:
+                self._attention.look_at(action.budget)
+                self._heed(SOON)
+                return
         self.wake()
 
     def carry_out(self, action: Action) -> None:

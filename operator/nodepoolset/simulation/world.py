@@ -21,7 +21,7 @@ class World:
         self.cloud = Cloud(self.agenda, self.plane)
         self._make_driver = make_driver
         self.driver = make_driver(self.agenda, self.store, self.plane, self.cloud)
-        self.plane.watchers.append(lambda thing, exists: self.driver.wake())
+        self.plane.watchers.append(lambda thing, exists: self.driver.notice(thing, exists))
         self.cloud.watchers.append(lambda: self.driver.wake())
 
     def put(self, resource: NodePoolSet) -> None:

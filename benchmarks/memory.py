@@ -1,0 +1,164 @@
+"""The planner and the caches at 5,000 nodes, with no API server."""
+
+import json
+import multiprocessing
+import resource
+import statistics
+import time
+import uuid
+from dataclasses import replace
+
+from nodepoolset.api import names
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.cluster import wire
+from nodepoolset.cluster.watch import key_of
+from nodepoolset.rollout import planner
+from nodepoolset.rollout.actions import MarkNode, Recall
+from nodepoolset.rollout.cluster import Cluster
+from nodepoolset.rollout.intent import resolve
+from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState
+from nodepoolset.rollout.state import Snapshot
+from tests.support.manifests import change_pools, pool, pool_set
+
+POOLS = 10
+PODS_PER_NODE = 30
+NOW = 1_800_000_000.0
+BORN = "2027-01-01T00:00:00Z"
+READY = [{"type": "Ready", "status": "True", "lastTransitionTime": BORN}]
+
+
+def metadata(name, **fields):
+    common = {"uid": str(uuid.uuid4()), "resourceVersion": "1", "creationTimestamp": BORN}
+    return {"name": name, "generation": 1, **common, **fields}
+
+
+def node(name, labels):
+    own = {f"example.com/label-{n}": "value" for n in range(15)} | {names.HOSTNAME_LABEL: name}
+    return {
+        "metadata": metadata(name, labels=labels | own),
+        "spec": {"providerID": name},
+        "status": {"conditions": READY, "allocatable": {"cpu": "32", "memory": "128Gi"}},
+    }
+
+
+def pod(number, app, on):
+    labels = {"app": f"app-{app}", "pod-template-hash": f"{app:010x}", "tier": "web"}
+    owners = [{"kind": "ReplicaSet", "controller": True}]
+    name = f"app-{app}-{app:010x}-{number:x}"
+    container = {"name": "app", "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}}}
+    return {
+        "metadata": metadata(
+            name, namespace=f"team-{app // 50}", labels=labels, ownerReferences=owners
+        ),
+        "spec": {"nodeName": on, "containers": [container]},
+        "status": {"phase": "Running", "conditions": READY},
+    }
+
+
+def budget(app):
+    counts = {"expectedPods": 30, "currentHealthy": 30, "desiredHealthy": 29}
+    return {
+        "metadata": metadata(f"app-{app}", namespace=f"team-{app // 50}"),
+        "spec": {"selector": {"matchLabels": {"app": f"app-{app}"}}},
+        "status": {"observedGeneration": 1, "disruptionsAllowed": 1, **counts},
+    }
+
+
+class Fleet:
+    """One set in a cluster with as many PDBs as nodes. Each pool may surge by 2%."""
+
+    def __init__(self, nodes):
+        self.cluster, self.items, self.groups = Cluster(), {}, []
+        self.manifest = pool_set(*(pool(f"p{n}", nodes // POOLS, surge="2%") for n in range(POOLS)))
+        self.resource = NodePoolSet.model_validate(self.manifest)
+        self.add_groups(nodes // POOLS)
+        hosts = list(self.cluster.nodes)
+        for number in range(nodes * PODS_PER_NODE):
+            app, replica = divmod(number, PODS_PER_NODE)
+            self.hear(wire.pod_of, pod(number, app, hosts[(app * 7 + replica * 163) % nodes]))
+        for app in range(nodes):
+            self.hear(wire.budget_of, budget(app))
+
+    def hear(self, parse, item):
+        """As a watch does."""
+        item = json.loads(json.dumps(item))
+        thing = self.items[key_of(item)] = parse(item)
+        self.cluster.put(thing)
+
+    def add_groups(self, size):
+        for entry in self.resource.spec.node_pools:
+            revision = resolve(self.resource.spec, entry).revision
+            name = f"{entry.name}-{revision}"
+            labels = {names.SET_LABEL: "prod", names.POOL_LABEL: entry.name}
+            labels[names.REVISION_LABEL] = revision
+            hosts = [f"{name}-{number}" for number in range(size)]
+            for host in hosts:
+                self.hear(wire.node_of, node(host, labels))
+            machines = tuple(
+                Machine(id=h, zone="a", state=MachineState.RUNNING, provider_id=h) for h in hosts
+            )
+            shared = {"pool": entry.name, "revision": revision, "labels": labels, "zones": ("a",)}
+            self.groups.append(Group(name=name, machines=machines, **shared))
+
+    def update(self):
+        spec = NodePoolSet.model_validate(change_pools(self.manifest, image="v2")).spec
+        self.resource = self.resource.model_copy(update={"spec": spec})
+        self.add_groups(len(self.groups[0].machines) // 50)
+
+    def plan(self):
+        inventory = Inventory(groups=tuple(self.groups), default_zones=("a",))
+        given = {"resource": self.resource, "cluster": self.cluster, "cluster_uid": "bench"}
+        return planner.plan(Snapshot(inventory=inventory, recall=Recall(), **given), NOW)
+
+    def advance(self):
+        plan = self.plan()
+        self.resource = self.resource.model_copy(update={"status": plan.status})
+        for each in plan.actions:
+            if isinstance(each, MarkNode):
+                before = self.cluster.nodes[each.node]
+                marks = {"taints": each.taints, "unschedulable": each.unschedulable}
+                labels = {**before.labels, **each.labels}
+                self.cluster.put(replace(before, labels=labels, marks=each.marks, **marks))
+        return plan
+
+
+def milliseconds(work, runs=9):
+    times = []
+    for _ in range(runs):
+        began = time.process_time()
+        work()
+        times.append((time.process_time() - began) * 1000)
+    return statistics.median(times)
+
+
+def peak_mib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def measure(nodes):
+    before = peak_mib()
+    fleet = Fleet(nodes)
+    figures = {"caches, MiB": peak_mib() - before}
+    fleet.advance()
+    assert fleet.plan().status.phase == "Ready"
+    figures["a pass at rest, ms"] = milliseconds(fleet.plan)
+    fleet.update()
+    figures["the pass that chooses the drains and taints every node, ms"] = milliseconds(fleet.plan)
+    fleet.advance()
+    plan = fleet.plan()
+    assert len(plan.actions) > nodes // 50
+    figures["a pass while 2% of the nodes drain, ms"] = milliseconds(fleet.plan)
+    return figures
+
+
+def main():
+    # A process for each, so that its peak memory is its own.
+    with multiprocessing.Pool(1, maxtasksperchild=1) as processes:
+        small, large = processes.map(measure, (500, 5000), chunksize=1)
+    print(f"{'':62}{'500 nodes':>10}{'5,000':>10}{'ratio':>8}")
+    for name, figure in large.items():
+        print(f"{name:62}{small[name]:10.3g}{figure:10.3g}{figure / small[name]:8.1f}")
+
+
+if __name__ == "__main__":
+    main()
