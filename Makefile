@@ -4,7 +4,7 @@ ENV := .venv/installed
 # The live tests mostly wait, each worker on a sandbox of its own.
 WORKERS ?= 3
 
-.PHONY: help demo sandbox test soak e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
+.PHONY: help demo sandbox test soak bench bench-cloud bench-scale e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -20,6 +20,18 @@ test: lint ## Lint, then run every test
 
 soak: $(ENV) ## Run 10,000 random rollouts in virtual time
 	ROLLOUTS=10000 $(BIN)/pytest --numprocesses auto -k test_random_rollouts tests/rollout
+
+bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about an hour)
+	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.rollouts even uneven tight crossed
+	$(BIN)/python -m benchmarks.takeover
+
+bench-cloud: $(ENV) ## Time one rollout at a real cloud's pace, beside kubectl drain
+	$(BIN)/python -m benchmarks.rollouts cloud
+
+bench-scale: $(ENV) ## Roll 200 sets, then 1,000 nodes with 30,000 pods, on a sandbox
+	$(BIN)/python -m benchmarks.scale sets 200
+	$(BIN)/python -m benchmarks.scale nodes 1000
 
 e2e: $(ENV) ## Test an installed chart: on a sandbox, or where E2E_KUBECONFIG points
 	$(BIN)/pytest tests/e2e

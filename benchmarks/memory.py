@@ -148,6 +148,22 @@ def measure(nodes):
     plan = fleet.plan()
     assert len(plan.actions) > nodes // 50
     figures["a pass while 2% of the nodes drain, ms"] = milliseconds(fleet.plan)
+    pods = list(fleet.cluster.pods.values())[:10_000]
+
+    def hear_of_pods():
+        for each in pods:
+            fleet.cluster.put(each)
+            plan.attention.notice(each, exists=True)
+
+    figures["a pod event, µs"] = milliseconds(hear_of_pods) * 1000 / len(pods)
+    budgets = {each.budget for each in plan.actions}
+
+    def open_budgets():
+        for key in budgets:
+            plan.attention.notice(fleet.cluster.budgets[key], exists=True)
+            assert plan.attention.evictions(NOW)
+
+    figures["from an open PDB to its eviction, ms"] = milliseconds(open_budgets, 3) / len(budgets)
     return figures
 
 

@@ -3,27 +3,20 @@
 import io
 import re
 import sys
-import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
 
+from benchmarks.stage import watched_sandbox
 from nodepoolset.api.resource import Stored
 from nodepoolset.cli.view import picture_of
-from nodepoolset.sandbox.sandbox import Sandbox
-from tests.support.client import Client
 from tests.support.manifests import pool, pool_set
 from tests.support.site import Site
 
 
 def main(target):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Sandbox(Path(folder)) as sandbox,
-        closing(Client(sandbox.kubeconfig)) as client,
-    ):
+    with watched_sandbox(operator=True) as (sandbox, client):
         site = Site(sandbox, client, "prod")
         pools = (pool("system", 2), pool("web", 12, surge=2), pool("db", 1))
         site.create(pool_set(*pools, deadline="10s"))

@@ -1,20 +1,17 @@
 """How long the standby takes to lead, from the signal that ends the leader."""
 
 import signal
-import statistics
-import tempfile
 import time
 from itertools import count
-from pathlib import Path
 
-from nodepoolset.sandbox.sandbox import Sandbox
+from benchmarks.stage import new_sandbox, say, spread
 from tests.support.replica import leads
 
-RUNS = 5
+RUNS = 3
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder), operator=False) as sandbox:
+    with new_sandbox() as sandbox:
         names = (f"replica-{number}" for number in count())
 
         def start():
@@ -33,8 +30,7 @@ def main():
                 sandbox.processes.wait_for("it", lambda name=standby: leads(sandbox, name))
                 times.append(time.monotonic() - began)
                 leader = standby
-            spread = f"{min(times):.1f} to {max(times):.1f}"
-            print(f"{how.name}: median {statistics.median(times):.1f} s ({spread})")
+            say(f"takeover after {how.name}: {spread(times)} s")
 
 
 if __name__ == "__main__":

@@ -462,6 +462,7 @@ spec:
                     - message: must be 0 (all pools at once), 1 (one at a time) or more
                       rule: self >= 0
                   maxTotalSurge:
+                    maximum: 1000000
                     type: integer
                     x-kubernetes-validations:
                     - message: must be 0 or more

@@ -17,7 +17,10 @@ spec:
     labels: {tier: web}
     config:   # the rest of a native NodePool
       management: {autoRepair: true, autoUpgrade: false}
-      config: {serviceAccount: nodes@p.iam.gserviceaccount.com, tags: [web]}
+      config:
+        serviceAccount: nodes@p.iam.gserviceaccount.com
+        oauthScopes: [https://www.googleapis.com/auth/cloud-platform]
+        tags: [web]
   - name: solver
     replicas: 2
     machineType: c2-standard-8
@@ -26,4 +29,5 @@ spec:
     reservation: {affinity: Specific, name: solvers}
     taints: [{key: dedicated, value: solver, effect: NoSchedule}]
     config:
+      config: {oauthScopes: [https://www.googleapis.com/auth/cloud-platform]}
       management: {autoRepair: true, autoUpgrade: false}

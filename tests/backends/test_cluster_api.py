@@ -110,3 +110,42 @@ def test_what_cannot_be_mapped_is_refused(change, words):
     manifest["spec"]["nodePools"][0]["config"] |= change
     with pytest.raises(UserError, match=words):
         validated(manifest)
+
+
+@on_the_rig
+async def test_a_request_is_not_withdrawn_at_the_cost_of_a_running_machine(run, rig):
+    await created(run, run.pool("a"))
+    await run.tasks.cancel()
+    [deployment] = await rig.api.items(rig.path("machinedeployments"))
+    rig.preflight_fails = True
+    edit = {"spec": {"replicas": 3, "template": {"spec": {"version": "v1.33.9"}}}}
+    await rig.api.merge(rig.path("machinedeployments", deployment["metadata"]["name"]), edit)
+    again = type(run)(rig, run.admin, run.operator)
+    sets = Watch(rig.api, rig.path("machinesets"), lambda each: each["spec"]["replicas"])
+    again.tasks.start(sets.run())
+    await again.until(lambda: sorted(sets.items.values()) == [1, 2])
+    await again.apply(run.pool("a"), progressDeadline="2s")
+    again.start_operator()
+    await again.reaches("Stuck")
+    await again.tasks.cancel()
+    assert sorted(sets.items.values())[-2:] == [1, 2]
+
+
+@on_the_rig
+async def test_adoption_sees_empty_settings_hints_and_zones(run, rig):
+    await rig.make_foreign_pool("old", 0, spotMarketOptions={}, publicIP=False)
+    hints = {"capacity.cluster-autoscaler.kubernetes.io/labels": "tier=web"}
+    await rig.api.merge(rig.path("machinedeployments", "old"), {"metadata": {"annotations": hints}})
+    pool = run.pool("a", replicas=0, adopt=[{"name": "old"}])
+    message = await blocked(run, "AdoptionMismatch", pool)
+    assert all(each in message for each in ("spotMarketOptions", "publicIP", "autoscalerHints"))
+    stated = {"spotMarketOptions": {}, "publicIP": False}
+    pool["config"] |= {"infrastructure": stated, "autoscalerHints": hints}
+    await run.apply(pool | {"zones": rig.zones})
+    await run.until(lambda: f"not in {rig.zones[1]}" in str(run.resource().status.pools))
+    await run.apply(pool)
+    await run.reaches("Ready")
+    await run.apply(pool | {"image": "new"})
+    await run.reaches("Ready")
+    [successor] = await rig.api.items(rig.path("machinedeployments"))
+    assert hints.items() <= successor["metadata"]["annotations"].items()

@@ -201,3 +201,15 @@ async def test_an_imported_cluster_is_adopted_with_no_node_replaced(run, rig):
     assert "terraform state rm" in notes[-1]
     await created(run, entry)
     assert (list(rig.pools), rig.made, len(run.nodes("web"))) == (["web"], 2, 2)
+
+
+@on_the_rig
+async def test_gke_s_own_gpu_taint_stays(run, rig):
+    await created(run, run.pool("a", replicas=1))
+    [made] = rig.pools.values()
+    made.config.taints.append(
+        {"key": "nvidia.com/gpu", "value": "present", "effect": "NO_SCHEDULE"}
+    )
+    await run.apply(run.pool("a", replicas=1, taints=[{"key": "team", "effect": "NoSchedule"}]))
+    await run.reaches("Ready")
+    assert [taint.key for taint in made.config.taints] == ["nvidia.com/gpu", "team"]

@@ -88,6 +88,23 @@ def test_a_plan_warns_of_all_that_will_block(site):
     assert plan(site, "--strict").returncode == 0
 
 
+def test_a_plan_warns_of_pods_that_would_find_no_room(site):
+    site.create(pool_set(pool("a", 1), deadline="10s"))
+    site.deploy("big", cpu="3")
+    assert preview(site, image="v2")["warnings"] == []
+    [warning] = preview(site, machineType="n2-standard-2")["warnings"]
+    assert (warning["reason"], "Insufficient cpu" in warning["message"]) == ("PodLeftPending", True)
+
+
+def test_a_plan_knows_what_an_apply_takes_off_and_takes_back(site):
+    site.create(pool_set(pool("a", 1)))
+    skipping = {"name": site.name, "annotations": {names.SKIP_ANNOTATION: "a"}}
+    site.kubectl("apply", "-f-", stdin=json.dumps(site.manifest | {"metadata": skipping}))
+    assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
+    site.kubectl("delete", "nps", site.name)
+    assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
+
+
 def test_watching_ends_with_a_code_that_a_pipeline_can_use(site):
     site.cloud(brokenImages=["broken"])
     site.apply(pool_set(pool("a", 1), deadline="10m"))
@@ -118,7 +135,10 @@ def test_steering(site):
     run(site, "skip", site.name, "a")
     run(site, "resume", site.name)
     site.wait_until(lambda: site.phases() == {"a": "Skipped", "b": "Ready"})
+    site.stop_operator()
     run(site, "unskip", site.name, "a")
+    assert run(site, "status", site.name, "-w", "--timeout=100ms").returncode == 4
+    site.start_operator()
     site.wait_until(lambda: site.phases() == {"a": "Ready", "b": "Ready"})
     assert not site.resource["metadata"].get("annotations")
 

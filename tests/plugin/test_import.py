@@ -54,6 +54,12 @@ def test_quoted_numbers_and_blanks_change_nothing(edited):
     assert edited("  cpus: 4\n", '  cpus: 4\n  taints:\n  labels: ""\n') == clean
 
 
+def test_text_that_kubectl_would_misread_stays_quoted():
+    text = FILE.read_text().replace("tier: web", '{gpu: "y", sha: "12e34"}')
+    printed = nps("import", "anthos", "-", "--backend=fake", stdin=text).stdout
+    assert "gpu: 'y'\n      sha: '12e34'\n" in printed
+
+
 def test_no_surge_becomes_one_unavailable(edited):
     manifest, notes = edited('maxSurge: "1"', "maxSurge: 0")
     rolling = manifest["spec"]["nodePools"][0]["updateStrategy"]["rollingUpdate"]

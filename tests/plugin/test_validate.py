@@ -42,6 +42,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
 UNREADABLE = {
     "a duplicate key": (CLEAN + "  version: '1'\n", "line 11: the key version appears twice"),
     "an unquoted version": (CLEAN.replace('"1.30"', "1.30"), 'line 7: .*write "1.30"'),
+    "a boolean key": (CLEAN + "  on: a\n", 'line 11: .*write "on"'),
     "a tab": (CLEAN.replace("  name", "\tname"), "line 4: it is not valid YAML"),
     "nothing": ("# empty\n", "no document with kind: NodePoolSet"),
     "Latin-1": (("# é\n" + CLEAN).encode("latin-1"), "save it as UTF-8"),
@@ -70,6 +71,7 @@ MISTAKES = {
     "spec.nodePools[0].zones: a is listed twice": pool_set(pool("a", zones=["a", "a"])),
     "spec.backend.config.project": pool_set("a", backend={"name": "gke"}),
     "spec.backend.name": pool_set("a", backend={"name": "gek"}),
+    "metadata.labels: team": pool_set("a") | {"metadata": {"name": "a", "labels": {"team": "a b"}}},
     "metadata.name": pool_set("a", name="Prod"),
     "kind: must be NodePoolSet": pool_set("a") | {"kind": "NodepoolSet"},
     "maintenanceWindows[0].timeZone": with_window(timeZone="Europe/Berln"),
@@ -102,6 +104,12 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, content, words):
 @pytest.mark.parametrize(("words", "manifest"), MISTAKES.items(), ids=MISTAKES)
 def test_a_mistake_is_named_by_its_path(words, manifest):
     assert words in "\n".join(check(manifest).mistakes)
+
+
+@pytest.mark.parametrize(("word", "is_text"), [("y", False), ("12e34", False), ("10:30", True)])
+def test_bare_words_have_the_type_that_kubectl_gives_them(read, word, is_text):
+    [checked] = read(f"{CLEAN}  rolloutToken: {word}\n")
+    assert (not checked.mistakes) == is_text
 
 
 def test_it_judges_as_the_api_server_does():

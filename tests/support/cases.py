@@ -86,7 +86,9 @@ def cases(draw):
     chances = ("crash", "lost_reply", "busy", "refusal")
     faults = {name: one_of(0, 0, 0.5, 10) for name in lags}
     faults |= {name: one_of(0, 0, 0.05, 0.2) for name in chances}
-    mishap = st.tuples(st.integers(0, 200), st.sampled_from(MISHAPS), st.integers(0, 11))
+    # Into wider ranges Hypothesis mixes constants from the source, so that any edit changes a seed.
+    delay = st.integers(0, 99).map(lambda half: 2 * half)
+    mishap = st.tuples(delay, st.sampled_from(MISHAPS), st.integers(0, 11))
     blue_green = any("type" in each["updateStrategy"] for each in pools)
     total_surge = one_of(None, 4, 5) if blue_green else one_of(None, 1, 2)
     return Case(

@@ -44,8 +44,11 @@ class Client:
         self.loop.call_soon_threadsafe(self._closed.set)
         self._thread.join()
 
+    def start(self, call):
+        return asyncio.run_coroutine_threadsafe(call, self.loop)
+
     def do(self, call):
-        return asyncio.run_coroutine_threadsafe(call, self.loop).result(PATIENCE)
+        return self.start(call).result(PATIENCE)
 
     def wait_until(self, condition):
         with self.changed:

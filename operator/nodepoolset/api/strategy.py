@@ -109,7 +109,7 @@ class UpdatePolicy(Input):
     ] = 0
     """How many pools are created or updated at once: 0 is all of them, 1 is one at a time in
     list order, N is at most N. While a pool is Stuck, no further pool starts."""
-    max_total_surge: Annotated[int, NOT_NEGATIVE] | None = None
+    max_total_surge: Annotated[int, Field(le=1_000_000), NOT_NEGATIVE] | None = None
     """The most extra machines that updates may add over all pools together. By default only
     each pool's maxSurge limits them."""
     progress_deadline: Annotated[

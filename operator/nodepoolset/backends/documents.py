@@ -40,6 +40,14 @@ def leaves(document: Mapping[str, Any], root: str = "") -> Iterator[tuple[str, A
             yield f"{root}{key}", value
 
 
+def spelled_out(document: Mapping[str, Any]) -> Json:
+    """For an API in which `spotMarketOptions: {}` and `publicIP: false` are settings."""
+    return {
+        key: spelled_out(value) if value and isinstance(value, Mapping) else value or repr(value)
+        for key, value in document.items()
+    }
+
+
 def compare(
     has: Mapping[str, Any], wants: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -8,6 +8,7 @@ import yaml
 
 from nodepoolset.cli.options import Format
 from nodepoolset.manifests.checks import check_file
+from nodepoolset.manifests.files import Dumper
 from nodepoolset.rollout.words import quoted
 
 
@@ -33,9 +34,7 @@ def print_import(manifest: dict[str, Any], notes: list[str], output: Format) -> 
     for note in notes:
         print(f"Warning: {quoted(note, 2000)}.", file=sys.stderr)
     text = json.dumps(manifest, indent=2)
-    # By way of JSON, so that parts that are alike do not become aliases.
-    print(
-        text
-        if output is Format.JSON
-        else yaml.safe_dump(json.loads(text), sort_keys=False).rstrip()
-    )
+    if output is Format.TEXT:
+        # By way of JSON, so that parts that are alike do not become aliases.
+        text = yaml.dump(json.loads(text), Dumper=Dumper, sort_keys=False).rstrip()
+    print(text)

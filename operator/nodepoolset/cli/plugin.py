@@ -90,6 +90,8 @@ def status(
     from nodepoolset.api.values import seconds
     from nodepoolset.cli.status import show_status
 
+    if seconds(timeout) and not watch:
+        raise typer.BadParameter("it needs --watch.", param_hint="--timeout")
     target = Target.of(call, kubeconfig, context, namespace)
     _finish(show_status(target, name, output, watch=watch, timeout=seconds(timeout)))
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from rich.console import Console
 
 from nodepoolset.api.resource import Stored
-from nodepoolset.api.status import Phase
+from nodepoolset.api.status import Phase, PoolPhase
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cli.options import Exit, Format, Target
 from nodepoolset.cli.session import fetch, path_of, session
@@ -61,7 +61,7 @@ async def _follow(api: Api, stored: Stored, console: Console, output: Format) ->
                 view.show(stored)
                 if output is Format.JSON and shown != (shown := _as_json(stored)):
                     print(json.dumps(shown), flush=True)
-                if stored.current and stored.status.phase in (Phase.READY, Phase.STUCK):
+                if _has_ended(stored):
                     return stored
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), _REDRAW_EVERY)
@@ -71,6 +71,19 @@ async def _follow(api: Api, stored: Stored, console: Console, output: Format) ->
                 stored = next(iter(watch.items.values()), stored)
     finally:
         watching.cancel()
+
+
+def _has_ended(stored: Stored) -> bool:
+    """A skip changes no generation, so the pools tell whether the operator has seen it."""
+    status = stored.status
+
+    def skips(phase: PoolPhase) -> list[bool]:
+        pools = (pool.name for pool in status.pools if pool.phase is phase)
+        return [not stored.skipped.isdisjoint([name, name.partition("/")[0]]) for name in pools]
+
+    stuck = skips(PoolPhase.STUCK)
+    seen = stored.current and all(skips(PoolPhase.SKIPPED)) and not (stuck and all(stuck))
+    return seen and status.phase in (Phase.READY, Phase.STUCK)
 
 
 def _as_json(stored: Stored) -> dict[str, object]:

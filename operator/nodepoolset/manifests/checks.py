@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import describe, did_you_mean
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import Spec
-from nodepoolset.api.values import DNS_LABEL
+from nodepoolset.api.values import DNS_LABEL, LabelKey, LabelValue
 from nodepoolset.backends import registry
 from nodepoolset.errors import UserError
 from nodepoolset.manifests.files import name_of, read_documents
@@ -26,6 +26,7 @@ _METADATA = (
     *("generateName", "selfLink", "deletionGracePeriodSeconds"),
 )
 _LONGEST_NAME = 63
+_LABEL = TypeAdapter(tuple[LabelKey, LabelValue])
 
 
 class Checked(NamedTuple):
@@ -97,6 +98,13 @@ def _mistakes_in_names(resource: NodePoolSet) -> Iterator[str]:
     ):
         if len(value) > _LONGEST_NAME or not re.fullmatch(pattern, value):
             yield f"metadata.{field}: must be up to 63 lowercase letters, digits and '-'"
+    keys = dict.fromkeys([*meta.annotations, *meta.finalizers], "")
+    for field, marks in (("labels", meta.labels), ("annotations or finalizers", keys)):
+        for key, value in marks.items():
+            try:
+                _LABEL.validate_python((key, value))
+            except ValidationError as error:
+                yield f"metadata.{field}: {key}: {error.errors()[0]['msg']}"
 
 
 def _repeats_in(spec: Spec) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Reads YAML or JSON as kubectl would, but refuses what kubectl would silently misread."""
 
+import re
 import sys
 from collections.abc import Hashable, Iterable
 from pathlib import Path
@@ -13,22 +14,45 @@ from nodepoolset.rollout.words import quoted
 LARGEST_FILE = 2**21
 DEEPEST_NESTING = 50
 MOST_VALUES = 200_000
-_AS_TEXT = (":timestamp", ":value")
-_NOT_IN_JSON = (":binary", ":set", ":omap", ":pairs")
+_NOT_IN_JSON = (":timestamp", ":binary", ":set", ":omap", ":pairs")
+
+
+class Scalars(yaml.resolver.BaseResolver):
+    """Types a bare word as kubectl does, for which `y` is true and `1e3` a number."""
+
+
+for _tag, _pattern in {
+    "null": "~|null|Null|NULL|",
+    "bool": "[yYnN]|yes|Yes|YES|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF",
+    "int": "[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)",
+    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]{1,3})?",
+    "merge": "<<",
+}.items():
+    Scalars.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+class Dumper(yaml.SafeDumper):
+    yaml_implicit_resolvers = Scalars.yaml_implicit_resolvers
 
 
 class _Loader(yaml.CSafeLoader):
     """Makes only what JSON has. A date stays text."""
 
+    yaml_implicit_resolvers = Scalars.yaml_implicit_resolvers
+    bool_values = yaml.SafeLoader.bool_values | {"y": True, "n": False}
     yaml_constructors = {  # noqa: RUF012 - PyYAML's own table
-        tag: yaml.SafeLoader.construct_yaml_str if str(tag).endswith(_AS_TEXT) else make
+        tag: make
         for tag, make in yaml.SafeLoader.yaml_constructors.items()
         if not str(tag).endswith(_NOT_IN_JSON)
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
-        return {str(key): value for key, value in mapping.items() if value is not None}
+        return {
+            str(key): int(value) if isinstance(value, float) and value.is_integer() else value
+            for key, value in mapping.items()
+            if value is not None
+        }
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         # Once merged, a mapping rightly holds a key twice.
@@ -45,6 +69,10 @@ def _check_keys(node: yaml.MappingNode) -> None:
         if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
             raise UserError(f"line {line}: the key {name} appears twice; keep one")
         seen.add(str(key.value))
+        if key.tag.endswith(":bool"):
+            raise UserError(
+                f'line {line}: the key {name} would be read as a boolean; write "{name}"'
+            )
         if name.lower().endswith("version") and value.tag.endswith(":float"):
             text = quoted(value.value, 30)
             raise UserError(

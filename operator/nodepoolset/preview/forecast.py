@@ -1,10 +1,15 @@
 """Runs the rollout in virtual time, and puts the preview together."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import astuple
 from datetime import timedelta
 
+from pydantic import ValidationError
+
 from nodepoolset.api import names
-from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.resource import NodePoolSet, Stored
 from nodepoolset.api.status import Blocker, Phase, PoolStatus, Reason, Status
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.changes import change_of, differences, obstacles_in, set_fields
@@ -14,12 +19,14 @@ from nodepoolset.preview.results import Forecast, Preview, Stage
 from nodepoolset.rollout.adoption import unused
 from nodepoolset.rollout.survey import survey
 from nodepoolset.rollout.windows import next_opening
-from nodepoolset.rollout.words import moment, named
+from nodepoolset.rollout.words import counted, moment, named
+from nodepoolset.simulation.apps import App
 from nodepoolset.simulation.world import World
 
 MOST_NODES = 500
 MOST_PODS = 15_000
 _LONGEST = timedelta(days=60).total_seconds()
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _STARTS = ("PoolCreating", "PoolUpdating", "PoolDeleting", "MachinesRequested", "DrainStarted")
 _ENDS = ("PoolReady", "PoolDeleted")
 
@@ -38,7 +45,9 @@ def preview(
     if len(reading.nodes) <= MOST_NODES and len(reading.pods) <= MOST_PODS:
         for policy in dict.fromkeys([0, 1, own] if compare else [own]):
             runnable = _without_adoptions(_applied(wanted, live, policy))
-            forecasts[policy] = _forecast(_world(reading, wanted, pace, now), runnable)
+            forecasts[policy] = _forecast(
+                _world(reading, wanted, pace, now), _patient(runnable, pace)
+            )
     if forecast := forecasts.get(own):
         # A pool that is made earlier in the rollout may take a pod that no node takes today.
         fits_later = {Reason.POD_WOULD_NOT_FIT} if forecast.finishes else set()
@@ -76,11 +85,29 @@ def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int) -> Node
     spec = wanted.spec.model_copy(
         update={"paused": False, "node_pool_update_policy": update_policy}
     )
-    annotations = (live.metadata.annotations if live else {}) | wanted.metadata.annotations
+    annotations = _annotations_after(wanted, live)
     annotations.pop(names.PAUSED_ANNOTATION, None)
     metadata = wanted.metadata.model_copy(update={"annotations": annotations, "generation": 1})
     status = Status(pools=[_at_rest(pool) for pool in live.status.pools] if live else [])
     return NodePoolSet.model_construct(metadata=metadata, spec=spec, status=status)
+
+
+def _annotations_after(wanted: NodePoolSet, live: NodePoolSet | None) -> dict[str, str]:
+    """An apply takes off those that the last apply put there and the file no longer has."""
+    had = live.metadata.annotations if live else {}
+    applied: Collection[str] = ()
+    with suppress(ValidationError):
+        applied = Stored.model_validate_json(had.get(_LAST_APPLIED, "")).metadata.annotations
+    return {k: value for k, value in had.items() if k not in applied} | wanted.metadata.annotations
+
+
+def _patient(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
+    """A step that is merely slow must not end the forecast: the operator goes on when Stuck."""
+    policy = resource.spec.node_pool_update_policy
+    deadline = max(seconds(policy.progress_deadline), 2 * sum(astuple(pace)))
+    policy = policy.model_copy(update={"progress_deadline": f"{deadline:.3f}s"})
+    spec = resource.spec.model_copy(update={"node_pool_update_policy": policy})
+    return resource.model_copy(update={"spec": spec})
 
 
 def _at_rest(pool: PoolStatus) -> PoolStatus:
@@ -112,6 +139,9 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
     start, cloud, store = world.agenda.now, world.cloud, world.store
     sizes = [len(cloud.instances)]
     cloud.watchers.append(lambda: sizes.append(len(cloud.instances)))
+    homeless = Counter(
+        world.plane.owners[uid] for uid, p in world.plane.cluster.pods.items() if p.node is None
+    )
     world.put(resource)
 
     def status() -> Status:
@@ -141,8 +171,34 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
         peak_extra_machines=max(sizes) - max(sizes[0], sizes[-1] if finishes else 0),
         pods_moved=world.plane.evictions,
         timeline=list(stages.values()),
-        blockers=[b.model_copy(update={"since": None}) for p in status().pools for b in p.blockers],
+        blockers=[
+            *(_of_a_real_pod(world, each) for pool in status().pools for each in pool.blockers),
+            *_left_pending(world, homeless),
+        ],
     )
+
+
+def _of_a_real_pod(world: World, blocker: Blocker) -> Blocker:
+    """A simulated replacement goes by the name of one of its workload's pods."""
+    message, name = blocker.message, blocker.pod
+    for uid, pod in world.plane.cluster.pods.items():
+        if pod.name == uid:
+            real = f"{pod.namespace}/{world.plane.owners[uid].name}"
+            message = message.replace(f"{pod.key} ", f"{real} ")
+            name = real if name == pod.key else name
+    return blocker.model_copy(update={"since": None, "message": message, "pod": name})
+
+
+def _left_pending(world: World, before: Counter[App]) -> Iterator[Blocker]:
+    for app in world.plane.apps:
+        pending = [pod for pod in world.plane.pods_of(app) if pod.unschedulable]
+        if len(pending) > before[app]:
+            pod = f"{app.namespace}/{app.name}"
+            message = (
+                f"The workload of pod {pod} would have {counted(len(pending), 'pod')} Pending: "
+                f"{pending[0].trouble} Make room, or have it ask for less"
+            )
+            yield Blocker(reason="PodLeftPending", message=message, pod=pod)
 
 
 def _assumptions(
@@ -160,12 +216,14 @@ def _assumptions(
         "Quota and stock suffice, new nodes are healthy and like today's, and nothing autoscales. "
         "Volumes, topology spreads, pod affinity and admission rules are not modelled"
     )
-    if wanted.paused or (live and live.paused and not live.spec.paused):
+    if pace.boot > seconds(wanted.spec.node_pool_update_policy.progress_deadline):
+        yield "That boot time is over progressDeadline, so pools would show as Stuck meanwhile"
+    if wanted.spec.paused or names.PAUSED_ANNOTATION in _annotations_after(wanted, live):
         yield "The set is paused. This is what follows once it is resumed"
     opening = next_opening(wanted.spec.node_pool_update_policy.maintenance_windows or (), now)
     if opening:
         when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"
-        yield f"The maintenance window never closes. The next one {when}"
+        yield f"The times leave out waits for a maintenance window. The next one {when}"
     if adopting := _adopting(wanted, live.status if live else Status()):
         yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
     if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):

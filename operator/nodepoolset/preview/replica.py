@@ -1,12 +1,13 @@
 """Builds the in-memory world from what was read. Status and Nodes stand in for the provider."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import NodePool
+from nodepoolset.api.status import GroupStatus, PoolStatus, Status
 from nodepoolset.api.values import amount_of
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import Json
@@ -26,6 +27,7 @@ PROVIDER_POOL_LABELS = (
     names.REVISION_LABEL,
 )
 _PLENTY = float("inf")
+_GIB_PER_CPU = {"highcpu": 2, "standard": 4, "highmem": 8}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +43,7 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) ->
     cloud.boot_time, cloud.delete_time, cloud.machines_per_policy = pace.boot, pace.delete, None
     ours = [node for node in nodes if node.labels.get(names.SET_LABEL) == wanted.metadata.name]
     cloud.default_zones = tuple(sorted({_zone_of(n) for n in ours or nodes[:1]})) or ("default",)
-    if reading.live:
-        _copy_groups(world, reading.live, ours)
+    _copy_groups(world, reading.live or _left_behind(wanted, ours), ours)
     for pool in wanted.spec.node_pools:
         model = next((n for n in ours if n.labels.get(names.POOL_LABEL) == pool.name), None)
         cloud.shapes[pool.name] = shape = _shape_for(pool, model)
@@ -62,6 +63,17 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) ->
 
 def _zone_of(node: Node) -> str:
     return node.labels.get(names.ZONE_LABEL, "default")
+
+
+def _left_behind(wanted: NodePoolSet, nodes: list[Node]) -> NodePoolSet:
+    """A new set takes back what a deleted one of its name has orphaned."""
+    pools = []
+    for name in (pool.name for pool in wanted.spec.node_pools):
+        members = (node.labels for node in nodes if node.labels.get(names.POOL_LABEL) == name)
+        sizes = Counter(labels.get(names.REVISION_LABEL, "") for labels in members)
+        groups = [GroupStatus(name=f"{name}-{r}", revision=r, size=n) for r, n in sizes.items()]
+        pools.append(PoolStatus(name=name, groups=groups))
+    return wanted.model_copy(update={"status": Status(pools=pools)})
 
 
 def _copy_groups(world: World, live: NodePoolSet, nodes: list[Node]) -> None:
@@ -107,7 +119,7 @@ def _copy_groups(world: World, live: NodePoolSet, nodes: list[Node]) -> None:
 
 
 def _shape_for(pool: NodePool, model: Node | None) -> Shape:
-    """As one of today's nodes. Of another machine type, only the CPUs can be guessed."""
+    """As one of today's nodes. Another machine type is guessed from its name, generously."""
     labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
     allocatable = dict.fromkeys(["cpu", "memory", "ephemeral-storage", "nvidia.com/gpu"], _PLENTY)
     if model:
@@ -117,8 +129,9 @@ def _shape_for(pool: NodePool, model: Node | None) -> Shape:
             return Shape(allocatable=model.allocatable, labels=labels)
     if kind := pool.machine_type:
         labels |= {names.INSTANCE_TYPE_LABEL: kind, names.MACHINE_FAMILY_LABEL: kind.split("-")[0]}
-        if cpus := re.search(r"-[a-z]+-([1-9][0-9]*)(-|$)", kind):
-            allocatable["cpu"] = float(cpus[1])
+        if cpus := re.search(r"-([a-z]+)-([1-9][0-9]*)(-|$)", kind):
+            allocatable["cpu"] = float(cpus[2])
+            allocatable["memory"] = float(cpus[2]) * _GIB_PER_CPU.get(cpus[1], _PLENTY) * 2**30
     return Shape(allocatable=allocatable, labels=labels)
 
 

@@ -35,7 +35,10 @@ def _adopt(rollout: Rollout, pool: Pool, intent: PoolIntent, entry: Adoption) ->
     if found is None:
         _block(pool, f"The provider has no pool {entry.name}. Mend the name, or drop the entry")
         return
-    replacing = [*found.differences, *_needs_other_nodes(intent, found.group)]
+    candidates = (rollout.snapshot.candidates.get(each.name) for each in pool.to_adopt)
+    groups = [*pool.groups, *(each.group for each in candidates if each)]
+    covered = {zone for group in groups for zone in group.zones}
+    replacing = [*found.differences, *_needs_other_nodes(intent, found.group, covered)]
     differences = [*replacing, *_would_be_dropped(intent, found.group)]
     told = listed(differences, _MOST_LISTED, separator="; ")
     if found.unstated:
@@ -69,12 +72,13 @@ def _unstated(entry: Adoption, found: Candidate) -> str:
     )
 
 
-def _needs_other_nodes(intent: PoolIntent, group: Group) -> Iterator[str]:
+def _needs_other_nodes(intent: PoolIntent, group: Group, covered: set[str]) -> Iterator[str]:
+    """`covered` has the zones of all that the pool adopts."""
     for taint in sorted(intent.evicting_taints - group.taints):
         yield f"it lacks the taint {taint.slot}"
     if intent.zones and (elsewhere := sorted(set(group.zones) - set(intent.zones))):
         yield f"it is also in {listed(elsewhere)}"
-    if group.pinned and (missing := sorted(set(intent.zones) - set(group.zones))):
+    if missing := sorted(set(intent.zones) - (set(group.zones) if group.pinned else covered)):
         yield f"it is not in {listed(missing)}"
 
 

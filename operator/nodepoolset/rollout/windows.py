@@ -40,10 +40,10 @@ def _first_start(schedule: str, zone: str, after: int) -> float:
 
 def mistakes_in_window(window: MaintenanceWindow) -> Iterator[str]:
     try:
-        ZoneInfo(window.time_zone)
+        ZoneInfo(window.time_zone.replace("localtime", ""))  # that one differs from host to host
     except (ZoneInfoNotFoundError, ValueError, OSError):
         yield f"timeZone: {quoted(window.time_zone)} is not known; use a name such as Europe/Berlin"
-    example = 'write five fields, such as "0 2 * * sat"'
+    example = 'write five fields, such as "0 2 * * sat,sun"'
     try:
         if len(window.schedule.split()) != _CRON_FIELDS:
             raise CronSimError("Wrong number of fields")

@@ -1,5 +1,6 @@
 """Groups as MachineDeployments, each group with its own copy of the infrastructure template."""
 
+import re
 import time
 from collections.abc import Iterable
 from http import HTTPStatus
@@ -23,7 +24,7 @@ from nodepoolset.backends.cluster_api.units import (
     annotations_of,
     name_of,
 )
-from nodepoolset.backends.documents import at, compare, merged
+from nodepoolset.backends.documents import at, compare, merged, spelled_out
 from nodepoolset.backends.protocol import Access, Context, Input, Scope
 from nodepoolset.cluster.api import Json, path, tolerating
 from nodepoolset.cluster.secrets import read_kubeconfig
@@ -58,6 +59,9 @@ _OURS = {
     },
 }
 
+_HINT = r"^(capacity\.cluster-autoscaler\.kubernetes\.io/|cluster\.x-k8s\.io/autoscaling-options-)"
+_INFRASTRUCTURE = "apis/infrastructure.cluster.x-k8s.io"
+
 _Kind = Annotated[str, Field(pattern="^[A-Za-z0-9]{1,55}Template$")]
 
 
@@ -80,6 +84,7 @@ class PoolConfig(Input):
     bootstrap_template: BootstrapRef
     infrastructure: dict[str, Any] = Field(default_factory=dict)
     machine_deployment: dict[str, Any] = Field(default_factory=dict)
+    autoscaler_hints: dict[Annotated[str, Field(pattern=_HINT)], str] = Field(default_factory=dict)
 
 
 class ClusterApiBackend(MachineBackend[Config]):
@@ -149,12 +154,13 @@ class ClusterApiBackend(MachineBackend[Config]):
             ),
         }
         spec = merged(given.machine_deployment, {"template": {"spec": machine}})
-        return {z: self._deployment(spec, unit_name(group.name, z), z) for z in group.zones}
+        hints = given.autoscaler_hints
+        return {z: self._deployment(spec, hints, unit_name(group.name, z), z) for z in group.zones}
 
     def copy_for(self, unit: Unit, name: str, zone: str) -> Json:
-        return self._deployment(unit.owner["spec"], name, zone)
+        return self._deployment(unit.owner["spec"], _hints_of(unit), name, zone)
 
-    def _deployment(self, spec: Json, name: str, zone: str) -> Json:
+    def _deployment(self, spec: Json, hints: Json, name: str, zone: str) -> Json:
         labels = {_CLUSTER_LABEL: self.cluster_name, DEPLOYMENT_LABEL: name}
         machine = {"failureDomain": None if zone == ANY_ZONE else zone}
         own = {"clusterName": self.cluster_name, "replicas": 0, "selector": {"matchLabels": labels}}
@@ -162,7 +168,11 @@ class ClusterApiBackend(MachineBackend[Config]):
         return {
             "apiVersion": CAPI.removeprefix("apis/"),
             "kind": "MachineDeployment",
-            "metadata": {"name": name, "labels": {_CLUSTER_LABEL: self.cluster_name}},
+            "metadata": {
+                "name": name,
+                "labels": {_CLUSTER_LABEL: self.cluster_name},
+                "annotations": hints,
+            },
             "spec": merged(spec, {"selector": None}, own, _ON_DELETE),
         }
 
@@ -195,13 +205,15 @@ class ClusterApiBackend(MachineBackend[Config]):
         has = {
             "version": version,
             "bootstrapTemplate": at(machine, "bootstrap.configRef.name"),
-            "infrastructure": theirs["spec"]["template"]["spec"],
+            "infrastructure": spelled_out(theirs["spec"]["template"]["spec"]),
+            "autoscalerHints": _hints_of(unit),
             "machineDeployment": merged(spec, _OURS),
         }
         wants = {
             "version": (template.version or version).removeprefix("v"),
             "bootstrapTemplate": given.bootstrap_template.name,
-            "infrastructure": _machine_spec(ours, template)["template"]["spec"],
+            "infrastructure": spelled_out(_machine_spec(ours, template)["template"]["spec"]),
+            "autoscalerHints": given.autoscaler_hints,
             "machineDeployment": given.machine_deployment,
         }
         sizes = [annotations_of(unit.owner).get(key) for key in (MIN_SIZE, MAX_SIZE)]
@@ -219,15 +231,22 @@ class ClusterApiBackend(MachineBackend[Config]):
         return {"spec": _ON_DELETE}
 
     async def _templates(self, kind: str) -> str:
-        served = await self.fleet.api.get("/apis/infrastructure.cluster.x-k8s.io")
-        api = f"apis/{served['preferredVersion']['groupVersion']}"
-        return path(api, f"{kind.lower()}s", namespace=self.context.namespace)
+        """Each provider serves its kinds at a version of its own."""
+        for served in (await self.fleet.api.get(f"/{_INFRASTRUCTURE}"))["versions"]:
+            api = f"{_INFRASTRUCTURE}/{served['version']}"
+            if any(r["kind"] == kind for r in (await self.fleet.api.get(f"/{api}"))["resources"]):
+                return path(api, f"{kind.lower()}s", namespace=self.context.namespace)
+        raise Failed(Reason.PROVIDER_ERROR, f"no infrastructure provider serves {kind}")
 
     async def _template(self, reference: Json) -> Json:
         kind, name = reference["kind"], reference["name"]
         if found := await self.fleet.api.find(f"{await self._templates(kind)}/{name}"):
             return found
         raise Failed(Reason.PROVIDER_ERROR, f"there is no {kind} {name} in this namespace")
+
+
+def _hints_of(unit: Unit) -> Json:
+    return {k: value for k, value in annotations_of(unit.owner).items() if re.match(_HINT, k)}
 
 
 def _reference(role: str, given: Json) -> Json:

@@ -282,6 +282,8 @@ class MachineBackend(Backend[ConfigT]):
         if hold := self.hold_on(unit):
             raise RetryAfter(f"waiting for {hold}")
         real = next((each for each in unit.machines if name_of(each) == machine.id), None)
+        if not (real and is_deleting(real)) and not unit.shrinks_with(real):
+            raise RetryAfter("the Machines of an older MachineSet must go first")
         if real is None:
             if machine.token in unit.arrivals or not unit.unfilled:
                 raise RetryAfter("its Machine has only just been made")
@@ -290,8 +292,6 @@ class MachineBackend(Backend[ConfigT]):
         elif real["spec"].get("providerID") != machine.provider_id:
             raise RetryAfter(f"Machine {machine.id} has only just started")
         elif not is_deleting(real):
-            if not unit.shrinks_with(real):
-                raise RetryAfter("the Machines of an older MachineSet must go first")
             await removal.begin(self.fleet, real)
 
     async def delete(self, group: str) -> None:

@@ -44,7 +44,10 @@ async def carry_on(fleet: Fleet, unit: Unit, resize: Resize) -> None:
         alive = {machine["metadata"]["uid"] for machine in unit.machines}
         kept = [uid for uid in receipts if uid in alive]
         # Someone else may have lowered the replicas for these Machines already.
-        excess = max(len(alive) - len(kept) - unit.replicas, 0)
+        counted = alive.difference(kept) - {
+            m["metadata"]["uid"] for m in unit.machines if is_deleting(m) and m not in hooked
+        }
+        excess = max(len(counted) - unit.replicas, 0)
         await resize(unit, -max(len(due) - excess, 0), {"receipts": kept + due})
     elif _sets_have_shrunk(unit):
         for machine in hooked:

@@ -124,13 +124,16 @@ class Unit:
         ranked = sorted(self.sets, key=lambda each: int(annotations_of(each).get(_REVISION, 0)))
         return {name_of(each) for each in ranked[:-1]}
 
-    def shrinks_with(self, machine: Json) -> bool:
-        """Under OnDelete, lower replicas hit the oldest superseded MachineSet that has any."""
+    def shrinks_with(self, machine: Json | None) -> bool:
+        """Under OnDelete, lower replicas hit the oldest superseded MachineSet that has any.
+
+        None is a Machine that has yet to be made.
+        """
         old = [s for s in self.sets if name_of(s) in self.superseded and s["spec"].get("replicas")]
         first = min(
             old, key=lambda s: (s["metadata"]["creationTimestamp"], name_of(s)), default=None
         )
-        return first is None or name_of(first) == _set_of(machine)
+        return first is None or (machine is not None and name_of(first) == _set_of(machine))
 
     def as_machines(self, zone: str, hindrance: str | None = None) -> list[Machine]:
         """What the replicas promise and no Machine fills yet is a machine too."""
@@ -150,6 +153,7 @@ class Unit:
                 zone=zone,
                 state=MachineState.CREATING,
                 token=token,
+                removable=self.shrinks_with(None),
                 problem=Problem(Reason.PROVIDER_ERROR, words) if words else None,
             )
             for number, token in enumerate([*[None] * others, *self.tally.asked])

@@ -64,9 +64,10 @@ class GkeBackend(Backend[Config]):
         labels = pool.labels or {}
         if sum(len(key) + len(value) + 2 for key, value in labels.items()) > _LABEL_ROOM:
             yield f"labels: GKE has room for {_LABEL_ROOM} characters of them; use fewer"
-        for key in (*labels, *(taint.key for taint in pool.taints or ())):
-            if pools.is_gke_s_taint(key):
-                yield f"{'labels' if key in labels else 'taints'}: GKE sets {key} itself; remove it"
+        for key in (key for key in labels if pools.is_gke_s_taint(key, "")):
+            yield f"labels: GKE sets {key} itself; remove it"
+        for taint in (t for t in pool.taints or () if pools.is_gke_s_taint(t.key, t.value or "")):
+            yield f"taints: GKE sets {taint.key} itself; remove it"
 
     @classmethod
     def placement_rules(cls, config: Config) -> PlacementRules:
@@ -195,7 +196,7 @@ class GkeBackend(Backend[Config]):
             change = which | {"etag": pool.etag, "labels": {"labels": labels}}
             operation = await clients.container.update_node_pool(change, **CALL)
         elif retaint:
-            kept = [taint for taint in pool.config.taints if pools.is_gke_s_taint(taint.key)]
+            kept = [t for t in pool.config.taints if pools.is_gke_s_taint(t.key, t.value)]
             ours = parsed({"config": {"taints": pools.taints_for(group.taints)}}).config.taints
             change = which | {"etag": pool.etag, "taints": {"taints": [*kept, *ours]}}
             operation = await clients.container.update_node_pool(change, **CALL)

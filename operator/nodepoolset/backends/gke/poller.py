@@ -92,7 +92,9 @@ class Poller:
         groups = []
         for pool in pools:
             machines = await machines_of(clients, pool)
-            if machines or pool.status not in (_Status.PROVISIONING, _Status.ERROR):
+            # One that autoscales was made well, since autoscaling is turned on afterwards.
+            unborn = pool.status in (_Status.PROVISIONING, _Status.ERROR)
+            if machines or pool.autoscaling.enabled or not unborn:
                 groups.append(group_of(as_json(pool), machines, self._hold_on(pool, running)))
         for each in operations.operations:
             if each.status == _Operation.Status.DONE and each.name in ours:
@@ -108,7 +110,8 @@ class Poller:
             labels_groups_by_name=True,
         )
         moving = any(m.state is not MachineState.RUNNING for g in groups for m in g.machines)
-        return inventory, moving or bool(self._started) or len(groups) < len(pools)
+        coming = any(pool.status == _Status.PROVISIONING for pool in pools)
+        return inventory, moving or coming or bool(self._started)
 
     def _hold_on(self, pool: container_v1.NodePool, running: list[_Operation]) -> str | None:
         target = f"/clusters/{self._config.cluster}/nodePools/{pool.name}"

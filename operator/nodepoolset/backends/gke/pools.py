@@ -30,6 +30,11 @@ _AFFINITIES = {
     "Any": "ANY_RESERVATION",
     "None": "NO_RESERVATION",
 }
+_HARDWARE_TAINTS = {
+    ("nvidia.com/gpu", "present"),
+    ("google.com/tpu", "present"),
+    ("kubernetes.io/arch", "arm64"),
+}
 _RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 _NOT_SETTINGS = (
     *("selfLink", "instanceGroupUrls", "status", "statusMessage", "conditions", "etag"),
@@ -113,8 +118,9 @@ def template_fields(native: Json) -> Json:
     if affinity := at(native, "config.reservationAffinity"):
         kinds = {theirs: ours for ours, theirs in _AFFINITIES.items()}
         steps = affinity.get("values", [""])[0].split("/")
+        kind = affinity.get("consumeReservationType", "Any")
         reservation = {
-            "affinity": kinds.get(affinity.get("consumeReservationType"), "Any"),
+            "affinity": kinds.get(kind, kind),
             "name": steps[-1] or None,
             "project": steps[1] if steps[0] == "projects" else None,
         }
@@ -181,7 +187,7 @@ def group_of(native: Json, machines: list[Machine], hold: str | None = None) -> 
         taints=frozenset(
             Taint(each["key"], each.get("value", ""), effects[each["effect"]])
             for each in at(native, "config.taints") or ()
-            if not is_gke_s_taint(each["key"])
+            if not is_gke_s_taint(each["key"], each.get("value", ""))
         ),
         zones=tuple(sorted(native.get("locations", ()))),
         zones_are_fixed=True,  # GKE adds and removes nodes by itself when they change
@@ -193,8 +199,8 @@ def group_of(native: Json, machines: list[Machine], hold: str | None = None) -> 
     )
 
 
-def is_gke_s_taint(key: str) -> bool:
-    return key.partition("/")[0].endswith(".gke.io")
+def is_gke_s_taint(key: str, value: str) -> bool:
+    return key.partition("/")[0].endswith(".gke.io") or (key, value) in _HARDWARE_TAINTS
 
 
 def _bounds_of(native: Json) -> Bounds | None:

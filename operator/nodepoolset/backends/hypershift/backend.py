@@ -150,7 +150,7 @@ class HyperShiftBackend(MachineBackend[Config]):
         if paused or str(at(unit.owner, "spec.pausedUntil")).lower() == "true":
             return f"NodePool {unit.name} to be unpaused"
         if unit.machines and (hindrance := self.hindrance_of(unit)):
-            return f"NodePool {unit.name} to be valid ({hindrance})"
+            return f"NodePool {unit.name} to be valid ({hindrance}); mend the NodePool itself"
         return None
 
     def hindrance_of(self, unit: Unit) -> str | None:

@@ -1,0 +1,39 @@
+"""What the benchmarks on a real control plane share."""
+
+import statistics
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from nodepoolset.sandbox.sandbox import Sandbox
+from tests.support.client import Client
+from tests.support.replica import metric
+
+FLAGS = ("--listen=127.0.0.1:0", "--lease=default/bench")
+
+
+@contextmanager
+def new_sandbox(*, operator=False):
+    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder), operator=operator) as box:
+        yield box
+
+
+@contextmanager
+def watched_sandbox(*, operator=False):
+    with new_sandbox(operator=operator) as sandbox, closing(Client(sandbox.kubeconfig)) as client:
+        yield sandbox, client
+
+
+def writes_of(sandbox, operator):
+    """Evictions among them. Renewals of the Lease are not."""
+    total = metric(sandbox, operator, "nodepoolset_api_requests_total")
+    return total - metric(sandbox, operator, "nodepoolset_api_requests_total", method="GET")
+
+
+def spread(figures):
+    return f"{statistics.median(figures):.1f} ({min(figures):.1f} to {max(figures):.1f})"
+
+
+def say(text):
+    print(time.strftime("%H:%M:%S"), text, flush=True)
