@@ -36,7 +36,7 @@ class Case:
 
     @property
     def bound(self):
-        """Each extra machine boots and then waits for a drain; each PDB lets one pod go at a time."""
+        """An extra machine boots and waits for a drain. A PDB lets one pod go at a time."""
         machines = math.ceil(sum(self.sizes) / EXTRA) * (self.boot + self.stop)
         budgets = self.boot + (self.replicas - 1) * self.start + self.stop
         return max(machines, budgets)

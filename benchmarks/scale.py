@@ -71,9 +71,7 @@ class Judge:
             await asyncio.sleep(0.1)
             if time.monotonic() > said + 60:
                 said = time.monotonic()
-                say(
-                    f"  {len(self.nodes.items)} nodes, {self.ready.total()} pods, {self.evicted} evicted"
-                )
+                say(f"  {self.ready.total()} pods ready, {self.evicted} evicted")
 
     async def apply(self, manifest):
         at = path(OURS, names.PLURAL, manifest["metadata"]["name"], namespace="default")

@@ -11,7 +11,7 @@ from nodepoolset.rollout.evictions import Allowance
 from nodepoolset.rollout.marks import is_cordoned
 from nodepoolset.rollout.obstacles import about
 from nodepoolset.rollout.provider import MachineState
-from nodepoolset.rollout.state import Rollout, amended
+from nodepoolset.rollout.state import Pool, Rollout, amended
 from nodepoolset.rollout.words import named
 
 # A DaemonSet's volume never detaches, so the wait has an end.
@@ -37,7 +37,16 @@ def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) 
 
 
 def may_remove(rollout: Rollout, drain: Drain, allowance: Allowance) -> bool:
-    return _volumes_detached(rollout, drain) and _budgets_cover_returned(rollout, drain, allowance)
+    return (
+        not _awaits_an_uncordon(drain.pool)
+        and _volumes_detached(rollout, drain)
+        and _budgets_cover_returned(rollout, drain, allowance)
+    )
+
+
+def _awaits_an_uncordon(pool: Pool) -> bool:
+    """After a revert, a node that is to stay stands in for this one only once it serves again."""
+    return any(m.node and m.node.marks and m.node.marks.cordon and m.staying for m in pool.members)
 
 
 def _notice_progress(rollout: Rollout, drain: Drain) -> None:
