@@ -114,6 +114,8 @@ def run(site, case, who):
         clock.watching.cancel()
         writes = writes_of(site.sandbox, operator) - before - len(site.witness().evicted)
         figures["writes per node"] = writes / len(old)
+        # Each machine and group is made once and deleted once. Only this cloud lives in the API.
+        figures["of which to the cloud"] = 2 * (len(old) + len(case.sizes)) / len(old)
         if clock.waits:
             figures["ms from an open budget to the eviction"] = statistics.median(clock.waits)
     else:

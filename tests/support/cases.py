@@ -46,15 +46,23 @@ def cases(draw):
     def one_of(*options):
         return draw(st.sampled_from(options))
 
+    # Drains deadlock only with no room to spare, which chance alone seldom brings about.
+    cramped = one_of(*[False] * 7, True)
+
+    def unless_cramped(tight, *options):
+        return tight if cramped else one_of(*options)
+
     pools = []
-    for name in "abcd"[: draw(st.integers(1, 4))]:
-        surge, unavailable = one_of(*AMOUNTS)
+    for name in "abcd"[: draw(st.integers(1 + cramped, 4 - cramped))]:
+        surge, unavailable = unless_cramped((0, 1), *AMOUNTS)
         fields = {"zones": ZONES[: one_of(1, 1, 2, 3)]}
         if pools and one_of(False, False, False, True):
             fields["dependsOn"] = [pools[0]["name"]]
         strategy = {"minReadyTime": one_of("0s", "0s", "20s")}
-        replicas = one_of(1, 1, 2, 3, 4)
-        kind = one_of(*["plain"] * 5, "autoscaled", "autoscaled", "blue-green", "compact")
+        replicas = unless_cramped(1, 1, 1, 2, 3, 4)
+        kind = unless_cramped(
+            "plain", *["plain"] * 5, "autoscaled", "autoscaled", "blue-green", "compact"
+        )
         if kind == "autoscaled":
             fields["autoscaling"] = {"minReplicas": replicas, "maxReplicas": replicas + 2}
         elif kind == "blue-green":
@@ -67,8 +75,8 @@ def cases(draw):
     apps = [
         {
             "replicas": one_of(2, 2, 3, 3, 4, 1),
-            "cpu": one_of(1, 1, 0.1, 0.5, 0.5, 2),
-            "budget": one_of(*RULES),
+            "cpu": unless_cramped(1, 1, 1, 0.1, 0.5, 0.5, 2),
+            "budget": unless_cramped(RULES[0], *RULES),
             "start_time": one_of(5, 1, 40, 100),
             "stop_time": one_of(2, 0, 25),
             "apart_by": one_of(*[()] * 5, [names.HOSTNAME_LABEL], [names.ZONE_LABEL]),
@@ -78,9 +86,9 @@ def cases(draw):
                 on_pool(one_of(*pools)["name"]),
                 Placement(tolerations=(Toleration(operator="Exists"),)),
             ),
-            "packed": draw(st.booleans()),
+            "packed": unless_cramped(True, False, True),
         }
-        for _ in range(draw(st.integers(0, 4)))
+        for _ in range(draw(st.integers(2 * cramped, 4)))
     ]
     lags = ("node_lag", "pod_lag", "budget_lag", "provider_lag")
     chances = ("crash", "lost_reply", "busy", "refusal")
