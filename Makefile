@@ -16,6 +16,7 @@ sandbox: $(ENV) ## Run a control plane, the fake cloud and the operator in .sand
 	@$(BIN)/nodepoolset sandbox --dir .sandbox
 
 test: lint ## Lint, then run every test
+	@$(BIN)/python -m compileall -q operator
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 
 soak: $(ENV) ## Run 10,000 random rollouts in virtual time

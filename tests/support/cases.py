@@ -189,7 +189,10 @@ def befall(world, what, number):
             later(world.cloud.stockout_zones.clear)
         case "machine dies" if node:
             world.kill_machine(node)
-        case "node deleted" if node:
+        # To the operator, a Node that goes before it is recorded is a machine that never joined.
+        case "node deleted" if (
+            node and world.plane.cluster.nodes[node].created < world.agenda.now - 30
+        ):
             world.delete_node(node)
         case "node flaps" if node:
             world.set_ready(node, False)
