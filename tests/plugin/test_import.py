@@ -5,6 +5,7 @@ import yaml
 
 from nodepoolset.errors import UserError
 from nodepoolset.manifests.anthos import convert
+from nodepoolset.manifests.checks import check_file
 from tests.support.program import ROOT, nps
 
 FILE = ROOT / "examples/import/user-cluster.yaml"
@@ -43,9 +44,10 @@ def test_each_setting_is_carried_over_or_named():
 
 
 @pytest.mark.parametrize("backend", ["fake", "gke", "cluster-api", "hypershift"])
-def test_what_it_prints_is_valid(backend):
+def test_what_it_prints_is_valid(backend, tmp_path):
     printed = nps("import", "anthos", FILE, "--backend", backend).stdout
-    assert nps("validate", "-", stdin=printed).stdout == "NodePoolSet demo is valid\n"
+    (tmp_path / "set").write_text(printed)
+    assert [each.mistakes for each in check_file(str(tmp_path / "set"))] == [[]]
 
 
 def test_quoted_numbers_and_blanks_change_nothing(edited):

@@ -14,7 +14,7 @@ PER_SEED = 250
 SEEDS = range(int(os.environ.get("ROLLOUTS", PER_SEED)) // PER_SEED)
 
 
-def roll_at_random(number, *phases):
+def roll_at_random(number, *phases, cramped=False):
     endings = Counter()
 
     @seed(number)
@@ -26,7 +26,7 @@ def roll_at_random(number, *phases):
         report_multiple_bugs=False,
         suppress_health_check=[HealthCheck.too_slow],
     )
-    @given(cases())
+    @given(cases(cramped=cramped))
     def roll(case):
         endings[check(case)] += 1
 
@@ -45,7 +45,7 @@ def test_random_rollouts_are_safe_and_finish(number, record_property):
 def test_they_catch_a_planner_that_never_gives_way(monkeypatch):
     monkeypatch.setattr(turns, "must_give_way", lambda drain, starving: False)
     with pytest.raises(AssertionError, match="one node at a time would have finished"):
-        roll_at_random(0)
+        roll_at_random(0, cramped=True)
 
 
 def test_they_catch_an_operator_that_acts_before_it_stores_the_ticket(monkeypatch):

@@ -42,12 +42,12 @@ class Case:
 
 
 @st.composite
-def cases(draw):
+def cases(draw, *, cramped=False):
     def one_of(*options):
         return draw(st.sampled_from(options))
 
     # Drains deadlock only with no room to spare, which chance alone seldom brings about.
-    cramped = one_of(*[False] * 7, True)
+    cramped = cramped or one_of(*[False] * 7, True)
 
     def unless_cramped(tight, *options):
         return tight if cramped else one_of(*options)

@@ -1,0 +1,43 @@
+"""Which changes cost a planning pass."""
+
+import pytest
+
+from nodepoolset.rollout import planner
+from tests.support.manifests import pool, pool_set
+
+
+@pytest.fixture
+def passes(world, monkeypatch):
+    """Their times, from the first eviction of a long drain on."""
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("web", 20, start_time=0.25, stop_time=0, budget={"max_unavailable": 1})
+    world.add_foreign_node()
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.evictions)
+    times, plan = [], planner.plan
+    monkeypatch.setattr(planner, "plan", lambda seen, now: times.append(now) or plan(seen, now))
+    return times
+
+
+def test_a_budget_that_opens_is_spent_at_once_with_no_pass(world, passes):
+    began = world.agenda.now
+    world.run_until(lambda: len(world.referee.evictions) == 20)
+    assert world.agenda.now - began < 19 * (0.25 + 0.15)
+    assert len(passes) <= world.agenda.now - began + 1
+
+
+def test_pods_that_no_drain_is_about_cost_no_pass(world, passes):
+    world.protect("shut", (), max_unavailable=0)
+    world.run(seconds=30)
+    passes.clear()
+    world.deploy("other", 5, namespace="other", on=[world.plane.cluster.nodes["foreign"]] * 5)
+    assert passes == []
+
+
+def test_a_large_pool_drains_its_few_free_nodes_first(world):
+    world.create(pool_set(pool("a", 150)))
+    *held, free = world.nodes()
+    world.deploy("held", len(held), on=held, evict=False)
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.removed)
+    assert world.referee.removed == [free.name]
