@@ -62,6 +62,10 @@ def test_text_that_kubectl_would_misread_stays_quoted():
     assert "gpu: 'y'\n      sha: '12e34'\n" in printed
 
 
+def test_a_label_with_no_value_is_kept(edited):
+    assert edited("tier: web", "role:")[0]["spec"]["nodePools"][0]["labels"] == {"role": ""}
+
+
 def test_no_surge_becomes_one_unavailable(edited):
     manifest, notes = edited('maxSurge: "1"', "maxSurge: 0")
     rolling = manifest["spec"]["nodePools"][0]["updateStrategy"]["rollingUpdate"]

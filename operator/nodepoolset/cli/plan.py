@@ -109,6 +109,7 @@ def _effects(pool: PoolChange) -> str:
     words = {
         "replace": f"replace {counted(pool.replaced_nodes, 'node')}",
         "resize": f"resize from {pool.replicas_before} to {pool.replicas_after}",
+        "clean up": "remove the extra nodes of another revision",
         "in place": "change in place",
         "create": f"create {counted(pool.replicas_after, 'node')}",
         "delete": f"drain and delete {counted(pool.replicas_before, 'node')}",

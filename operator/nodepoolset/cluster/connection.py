@@ -44,7 +44,8 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
     except Exception as error:
         # The loader raises errors of any type, and their words quote the file, which holds keys.
         if has_file:
-            raise _unusable(location, "it is damaged, or lacks the context") from error
+            wanted = f"the context {context!r}" if context else "a current context"
+            raise _unusable(location, f"it is damaged, or lacks {wanted}") from error
         raise UserError("Cannot read the pod's service account token. Have it mounted.") from error
     try:
         yield api

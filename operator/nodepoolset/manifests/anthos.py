@@ -32,7 +32,9 @@ class _Part(BaseModel):
     @classmethod
     def _without_blanks(cls, given: object) -> object:
         """The generated template has "" for whatever is not filled in."""
-        return {k: v for k, v in given.items() if v != ""} if isinstance(given, dict) else given
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value not in ("", None)}
 
     def left_over(self, root: str = "") -> Iterator[str]:
         extra = self.model_extra or {}
@@ -77,7 +79,7 @@ class _Pool(_Part):
     os_image_type: str | None = None
     os_image: str | None = None
     gke_on_prem_version: str | None = None
-    labels: dict[str, str] = Field(default_factory=dict)
+    labels: dict[str, str | None] = Field(default_factory=dict)
     taints: list[_Taint] = Field(default_factory=list)
     autoscaling: _Autoscaling = Field(default_factory=_Autoscaling)
     update_strategy: _Strategy = Field(default_factory=_Strategy)
@@ -177,7 +179,7 @@ def _pool(pool: _Pool, backend: str, notes: list[str]) -> Json:
         "autoscaling": scaling if any(scaling.values()) else None,
         "version": _version(pool.gke_on_prem_version, backend, notes),
         "bootDiskSizeGB": pool.boot_disk_size_gb,
-        "labels": pool.labels or None,
+        "labels": {key: value or "" for key, value in pool.labels.items()} or None,
         "taints": list(filter(None, taints)) or None,
         "updateStrategy": _strategy(pool.update_strategy, notes),
     }

@@ -15,7 +15,7 @@ from nodepoolset.api.spec import Spec
 from nodepoolset.api.values import DNS_LABEL, LabelKey, LabelValue
 from nodepoolset.backends import registry
 from nodepoolset.errors import UserError
-from nodepoolset.manifests.files import name_of, read_documents
+from nodepoolset.manifests.files import name_of, read_documents, without_blanks
 from nodepoolset.rollout.mistakes import mistakes_in
 from nodepoolset.rollout.words import quoted
 
@@ -37,7 +37,7 @@ class Checked(NamedTuple):
 
 def check_file(file: str) -> list[Checked]:
     """Documents of other kinds are passed over."""
-    documents = [each for each in read_documents(file) if isinstance(each, dict)]
+    documents = [each for each in without_blanks(read_documents(file)) if isinstance(each, dict)]
     items = [i for d in documents for i in (_items_of(d) if "items" in d else [d])]
     ours = [
         each

@@ -51,7 +51,6 @@ class _Loader(yaml.CSafeLoader):
         return {
             str(key): int(value) if isinstance(value, float) and value.is_integer() else value
             for key, value in mapping.items()
-            if value is not None
         }
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
@@ -81,7 +80,7 @@ def _check_keys(node: yaml.MappingNode) -> None:
 
 
 def read_documents(file: str) -> list[Any]:
-    """`-` is standard input. Keys with no value are left out."""
+    """`-` is standard input."""
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             content = stream.read(LARGEST_FILE + 1)
@@ -101,6 +100,13 @@ def read_documents(file: str) -> list[Any]:
     except (ValueError, KeyError, AttributeError):
         cause = "a value does not fit its tag, or is too long a number; quote it"
     raise UserError(f"{name_of(file)}: {cause}.")
+
+
+def without_blanks(value: Any) -> Any:
+    """To the API server, a key with no value is no key."""
+    if isinstance(value, dict):
+        return {key: without_blanks(each) for key, each in value.items() if each is not None}
+    return [without_blanks(each) for each in value] if isinstance(value, list) else value
 
 
 def name_of(file: str) -> str:

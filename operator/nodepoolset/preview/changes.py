@@ -49,6 +49,9 @@ def change_of(
         each.field.split(".")[0] in ("labels", "taints", "autoscaling") for each in differing
     )
     effects = {"replace": replaced, "resize": pool.replicas != before, "in place": marks}
+    effects["clean up"] = (
+        not replaced and not pool.frozen and pool.has_outdated and pool.replicas == before
+    )
     if pool.skipped:
         effects = {"skipped": True}
     elif pool.mode is not Mode.ACTIVE:

@@ -27,6 +27,7 @@ PROVIDER_POOL_LABELS = (
     names.REVISION_LABEL,
 )
 _PLENTY = float("inf")
+_SLOW_START = 300.0
 _GIB_PER_CPU = {"highcpu": 2, "standard": 4, "highmem": 8}
 
 
@@ -55,7 +56,8 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) ->
                 cloud.shapes[pool.name] = shape
     for node in nodes:
         world.plane.add_node(node)
-    for pods in _by_owner(reading.pods):
+    for owned in _by_owner(reading.pods):
+        pods = [_judged(pod, world.agenda.now - pace.pod_start) for pod in owned]
         world.plane.take_over(_app_of(pods, pace), pods)
     world.plane.rules += map(_rule_of, reading.budgets)
     world.plane.react()
@@ -144,6 +146,12 @@ def _by_owner(items: list[Json]) -> list[list[Pod]]:
                 pod
             )
     return list(owned.values())
+
+
+def _judged(pod: Pod, started_by: float) -> Pod:
+    """One that has been running unready for long is failing, not starting."""
+    unready = pod.node and not pod.ready and pod.changed < started_by - _SLOW_START
+    return replace(pod, trouble=pod.trouble or "it does not turn Ready") if unready else pod
 
 
 def _app_of(pods: list[Pod], pace: Pace) -> App:
