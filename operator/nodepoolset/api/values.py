@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Any
 
 import durationpy
@@ -50,6 +51,7 @@ Duration = Annotated[
 ]
 
 
+@lru_cache(maxsize=1024)
 def seconds(duration: str) -> float:
     return float(durationpy.from_str(duration).total_seconds())
 

@@ -18,7 +18,7 @@ class PoolChange(Model):
     name: str
     differences: list[Difference]
     effects: list[str]
-    """Of nothing, in place, resize, replace, clean up, create, adopt, delete, orphan and skipped."""
+    """Of nothing, in place, resize, replace, clean up, create, adopt, delete, orphan, skipped."""
     replicas_before: int
     replicas_after: int
     replaced_nodes: int

@@ -83,7 +83,6 @@ class Cluster:
         return [pod for pod in self.pods_on(node or "") if pod.must_leave]
 
     def budgets_of(self, pod: Pod) -> list[Budget]:
-        """For a pod that this cluster holds."""
         if (keys := self._budget_keys_by_pod.get(pod.uid)) is None:
             keys = self._budget_keys_by_pod[pod.uid] = [
                 key
@@ -92,6 +91,8 @@ class Cluster:
                 for key, selector in found.items()
                 if selects(selector, pod.labels)
             ]
+            if self.pods.get(pod.uid) is not pod:
+                del self._budget_keys_by_pod[pod.uid]
         return [self.budgets[key] for key in keys]
 
     def unready_under(self, budget: Budget) -> list[Pod]:

@@ -45,6 +45,8 @@ class Drain:
     """Those that it has yet to spend and that have stayed shut."""
     homeless: list[Pod] = field(default_factory=list)
     """Unschedulable pods that keep one of its budgets shut."""
+    starting_on: set[str] = field(default_factory=set)
+    """The nodes of pods that keep one of its budgets shut until they have started."""
     pace: Pace = Pace.MOVING
 
     @property
@@ -142,6 +144,8 @@ def _judge_shut_budget(rollout: Rollout, drain: Drain, budget: Budget) -> None:
     for pod in rollout.cluster.unready_under(budget):
         if pod.unschedulable:
             drain.homeless.append(pod)
+        elif pod.node and not pod.trouble:
+            drain.starting_on.add(pod.node)
         if rollout.passed(pod.changed + _STALLS_AFTER):
             drain.shut.add(budget.key)
             drain.pace = max(drain.pace, Pace.STARVED if pod.unschedulable else Pace.BLOCKED)

@@ -1,12 +1,14 @@
 """Which pods to evict now: as many as their budgets allow, and not one more."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from nodepoolset.api.status import Step
 from nodepoolset.rollout.actions import Evict, Result
 from nodepoolset.rollout.diagnosis import report_ending, report_shut_budget
 from nodepoolset.rollout.drain import Drain, Pace
 from nodepoolset.rollout.marks import is_cordoned
+from nodepoolset.rollout.provider import MachineState
 from nodepoolset.rollout.state import Rollout
 from nodepoolset.rollout.workload import Budget, Pod
 
@@ -20,14 +22,9 @@ class Allowance:
         self._recall = rollout.recall
         self._spent = Counter[str]()
         self._unseen: dict[str, int] = {}
-        cluster = rollout.cluster
-        loose = (ticket for pool in rollout.pools for ticket in pool.loose)
-        # Pods that go down with their machine are disrupted without an eviction.
-        for ticket in (*loose, *(drain.ticket for drain in drains)):
-            if ticket.step is Step.REMOVING:
-                for pod in cluster.pods_to_drain(ticket.node):
-                    if pod.healthy and pod.uid not in (ticket.residents or ()):
-                        self._spent.update(budget.key for budget in cluster.budgets_of(pod))
+        for pod in _going_down(rollout, drains):
+            if pod.healthy:
+                self._spent.update(budget.key for budget in rollout.cluster.budgets_of(pod))
 
     def left(self, budget: Budget) -> int:
         key = budget.key
@@ -43,6 +40,21 @@ class Allowance:
 
     def spend(self, budget: Budget) -> None:
         self._spent[budget.key] += 1
+
+
+def _going_down(rollout: Rollout, drains: list[Drain]) -> Iterator[Pod]:
+    """Pods that go down with their machine, and so are disrupted without an eviction."""
+    ended = [ticket for pool in rollout.pools for ticket in pool.loose]
+    for drain in drains:
+        if drain.member.machine.state is MachineState.DELETING:
+            ended.append(drain.ticket)
+        elif drain.ticket.step is Step.REMOVING:
+            # Any other pod keeps the machine until it is evicted.
+            yield from drain.returned
+    for ticket in ended:
+        if ticket.step is Step.REMOVING:
+            pods = rollout.cluster.pods_to_drain(ticket.node)
+            yield from (pod for pod in pods if pod.uid not in (ticket.residents or ()))
 
 
 def evict_from_drains(

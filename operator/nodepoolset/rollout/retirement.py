@@ -5,6 +5,8 @@ a skip, a revert and a new node that fails all undo a drain in that one way.
 """
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
@@ -69,6 +71,16 @@ class Headroom:
     def _can_be_replaced(self, zone: str) -> bool:
         backoff = self._pool.backoffs.get(zone)
         return backoff is None or backoff.reason in FREED_BY_A_REMOVAL
+
+    @contextmanager
+    def without_growth(self) -> Iterator[None]:
+        """As if the autoscaler's booting machines had not raised the pool's size."""
+        pool, bounds = self._pool, self._pool.intent.bounds if self._pool.intent else None
+        arriving = [m for m in pool.members if m.excused and m.staying and not m.sound]
+        growth = by_zone(arriving[: max(pool.replicas - bounds.least, 0)] if bounds else ())
+        self._sound.update(growth)
+        yield
+        self._sound.subtract(growth)
 
     def most(self) -> int:
         """No more than this many can go now."""
@@ -142,10 +154,12 @@ def _is_candidate(rollout: Rollout, member: Member) -> bool:
 
 def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles) -> None:
     room = Headroom(pool)
-    for member, ticket in sorted(held.items(), key=lambda item: (item[1].since, item[1].token)):
-        if member.staying and room.allows(member):
-            room.take(member)
-            member.ticket = ticket
+    # The autoscaler grows for the pods that a drain evicts. That must not undo the drain.
+    with room.without_growth():
+        for member, ticket in sorted(held.items(), key=lambda each: (each[1].since, each[1].token)):
+            if member.staying and room.allows(member):
+                room.take(member)
+                member.ticket = ticket
     free = rollout.tickets_per_pool - sum(not member.staying for member in pool.members)
     for member in _best_first(rollout, pool, room, obstacles):
         if free > 0 and room.allows(member):

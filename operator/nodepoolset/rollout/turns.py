@@ -84,7 +84,9 @@ def still_gives_way(drain: Drain, favoured: Drain) -> bool:
     in_vain = favoured.pace > drain.pace or (
         favoured.pace is Pace.BLOCKED and not favoured.homeless
     )
-    return favoured.ticket.step is Step.DRAINING and not in_vain
+    # To cordon again would evict the very pod that the other waits for.
+    hosts = drain.node in favoured.starting_on
+    return favoured.ticket.step is Step.DRAINING and (hosts or not in_vain)
 
 
 def _is_starving(rollout: Rollout, drain: Drain) -> bool:
