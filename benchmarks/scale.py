@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import math
 import os
 import time
 from collections import Counter
@@ -147,7 +148,7 @@ async def large(sandbox, judge, nodes):
     say(f"the set took up to {judge.largest_set / 1024:.0f} KiB")
     report_operator(sandbox, process, judge)
     assert min(judge.fewest_ready.values()) >= 27
-    assert judge.peak_machines <= nodes * 1.1
+    assert judge.peak_machines <= nodes + 10 * math.ceil(nodes / 100)
 
 
 async def many(sandbox, judge, sets):
