@@ -137,6 +137,18 @@ def test_the_autoscaler_s_own_refusals_are_left_to_it(world, app):
     assert (world.seen, world.referee.removed) == ({"Ready"}, [])
 
 
+def test_a_refusal_in_a_group_that_the_autoscaler_has_lost_is_given_back_at_once(world, app):
+    world.cloud.quota, world.cloud.boot_time = 4, 35
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.grown)
+    world.scale(app, 4)
+    world.run(seconds=30)
+    [refused] = [name for name, each in world.cloud.instances.items() if each.machine.problem]
+    world.run_until(lambda: world.events("NodeReady"))
+    world.run(seconds=5)
+    assert refused in world.referee.removed
+
+
 def test_growth_does_not_start_a_soak_over(world, app):
     world.update(image="v2", updateStrategy={"type": "BlueGreen"})
     world.run(minutes=30)

@@ -114,6 +114,16 @@ def test_pods_that_come_back_hold_the_machine_if_its_removal_would_break_their_b
     world.finish()
 
 
+def test_pods_that_came_back_for_want_of_a_node_are_evicted_again_once_there_is_one(world):
+    world.create(pool_set(pool("a", 1, surge=0, unavailable=1)))
+    app = world.deploy("web", 3, placement=ANYWHERE, budget={"max_unavailable": 1})
+    roll_until_stuck(world)
+    assert world.blocker("a", "PodReturns").pdb == "default/web"
+    world.add_foreign_node()
+    world.finish()
+    assert {pod.node for pod in world.plane.pods_of(app)} == {"foreign"}
+
+
 def test_a_pod_with_no_controller_needs_leave_to_go(world):
     world.create(pool_set(pool("a", 1)))
     pod = world.plane.add_pod(App(name="debug", kind=PodKind.BARE), world.nodes()[0].name)

@@ -118,7 +118,7 @@ class Scene(World):
                 uid=name,
                 provider_id=f"other://{name}",
                 labels={names.HOSTNAME_LABEL: name},
-                conditions={"Ready": START},
+                conditions={"Ready": self.agenda.now},
                 allocatable={"cpu": cpus},
             )
         )
@@ -207,6 +207,7 @@ class Scene(World):
         """From here on, the referee's lists and peaks speak of what comes next."""
         self.seen.clear()
         self.store.notes.clear()
+        self.store.times.clear()
         self.referee = Referee(self)
         self.referee.note_spec(self.resource.spec)
 

@@ -8,6 +8,7 @@ from nodepoolset.rollout.autoscaling import may_shrink
 from nodepoolset.rollout.blue_green import kept_for_soak
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.evictions import Allowance
+from nodepoolset.rollout.fit import could_host
 from nodepoolset.rollout.marks import is_cordoned
 from nodepoolset.rollout.obstacles import about
 from nodepoolset.rollout.provider import MachineState
@@ -92,10 +93,27 @@ def _budgets_cover_returned(rollout: Rollout, drain: Drain, allowance: Allowance
                 "or relax the budget"
             )
             drain.pool.blockers.append(about(pod, Reason.POD_RETURNS, message, budget))
+            _evict_again_for_a_new_node(rollout, drain)
             return False
     for _, budget in charges:
         allowance.spend(budget)
     return True
+
+
+def _evict_again_for_a_new_node(rollout: Rollout, drain: Drain) -> None:
+    """A pod may have come back only because it had no other node at the time."""
+    nodes = [node for node in rollout.cluster.nodes.values() if not node.unschedulable]
+    again = [
+        pod.uid
+        for pod in drain.returned
+        if any(
+            pod.created < node.conditions.get("Ready", 0) <= rollout.now
+            and could_host(node, pod.placement)
+            for node in nodes
+        )
+    ]
+    if again:
+        drain.member.ticket = amended(drain.ticket, residents=sorted(again))
 
 
 def _remove(rollout: Rollout, drain: Drain) -> None:

@@ -58,6 +58,12 @@ def _notice_autoscaler(rollout: Rollout, pool: Pool) -> None:
             member.ticket = amended(ticket, by_autoscaler=True)
         if member.ticket and member.ticket.by_autoscaler:
             member.excused = not rollout.passed(member.ticket.since + rollout.deadline)
+            # The autoscaler has lost that group, and the provider might yet make the machine.
+            if member.refusal and member.outdated and member.group.bounds is None:
+                member.excused = False
+                member.ticket = rollout.open_ticket(
+                    Step.REMOVING, member.group.name, member.zone, member.machine.id
+                )
 
 
 def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
