@@ -22,6 +22,8 @@ from tests.support.manifests import change_pools, pool, pool_set
 from tests.support.replica import log_of, metric
 
 REST = 60
+# At a kubelet's 10 s, the Leases of 1,000 nodes take half of a small machine.
+HEARTBEAT = 600
 
 
 class Judge:
@@ -191,7 +193,7 @@ def main():
     parser.add_argument("what", choices=["nodes", "sets"])
     parser.add_argument("size", type=int)
     given = parser.parse_args()
-    with new_sandbox() as sandbox:
+    with new_sandbox(heartbeat=HEARTBEAT) as sandbox:
         asyncio.run(measure(sandbox, large if given.what == "nodes" else many, given.size))
 
 

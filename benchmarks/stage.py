@@ -14,8 +14,11 @@ FLAGS = ("--listen=127.0.0.1:0", "--lease=default/bench")
 
 
 @contextmanager
-def new_sandbox(*, operator=False):
-    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder), operator=operator) as box:
+def new_sandbox(*, operator=False, **options):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Sandbox(Path(folder), operator=operator, **options) as box,
+    ):
         yield box
 
 

@@ -34,6 +34,17 @@ def test_pods_that_no_drain_is_about_cost_no_pass(world, passes):
     assert passes == []
 
 
+def test_another_app_s_churn_in_the_same_namespace_costs_few_passes(world, passes):
+    for pod in world.plane.cluster.pods_to_drain(world.referee.evictions[0].node):
+        world.plane.change_pod(pod.uid, evict=False)
+    world.run(seconds=90)
+    passes.clear()
+    for number in range(30):
+        foreign = world.plane.cluster.nodes["foreign"]
+        world.deploy(f"other-{number}", on=[foreign], start_time=1, budget={"min_available": 1})
+    assert 0 < len(passes) <= 7
+
+
 def test_a_large_pool_drains_its_few_free_nodes_first(world):
     world.create(pool_set(pool("a", 150)))
     *held, free = world.nodes()

@@ -96,6 +96,9 @@ def fake_cloud(
     taint_nodes: Annotated[
         bool, typer.Option(help="Keep pods off its nodes unless they tolerate being faked.")
     ] = False,
+    heartbeat: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="How often its nodes renew their Leases.")
+    ] = 10,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
@@ -103,7 +106,7 @@ def fake_cloud(
     from nodepoolset.cli.services import run_fake_cloud
 
     target = Target.of(call, kubeconfig, context, None)
-    run_fake_cloud(target.kubeconfig, target.context, taint_nodes=taint_nodes)
+    run_fake_cloud(target.kubeconfig, target.context, taint_nodes=taint_nodes, heartbeat=heartbeat)
 
 
 @app.command(rich_help_panel="Running it")

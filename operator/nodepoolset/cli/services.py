@@ -63,13 +63,17 @@ def run_operator(kubeconfig: Path | None, context: str | None, options: Options)
     asyncio.run(serve())
 
 
-def run_fake_cloud(kubeconfig: Path | None, context: str | None, *, taint_nodes: bool) -> None:
+def run_fake_cloud(
+    kubeconfig: Path | None, context: str | None, *, taint_nodes: bool, heartbeat: int
+) -> None:
     from nodepoolset.backends.fake.cloud import Cloud
 
     async def serve() -> None:
         async with connect(kubeconfig, context) as api:
             await require(api, "fakemachines")
-            cloud = asyncio.create_task(Cloud(api, taint_nodes=taint_nodes).run())
+            cloud = asyncio.create_task(
+                Cloud(api, taint_nodes=taint_nodes, heartbeat=heartbeat).run()
+            )
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, cloud.cancel)
             await asyncio.wait([cloud])

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
+from urllib.request import getproxies
 
 import aiohttp
 from kubernetes.aio import config
@@ -36,9 +37,7 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
         else:
             config.load_incluster_config(configuration)
         middleware = partial(_authenticate, configuration, reload)
-        configuration.client_session_kwargs = {"middlewares": (middleware,)}
-        configuration.connection_pool_maxsize = 0
-        api = Api(configuration)
+        api = _api(configuration, middleware)
         if has_file:
             api.namespace = loader.current_context["context"].get("namespace") or api.namespace
     except Exception as error:
@@ -53,6 +52,14 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
         await api.close()
 
 
+def _api(configuration: Configuration, middleware: aiohttp.ClientMiddlewareType) -> Api:
+    # With trust_env, aiohttp looks for a proxy anew in a thread, before every request.
+    proxied = "https" in getproxies()
+    configuration.client_session_kwargs = {"middlewares": (middleware,), "trust_env": proxied}
+    configuration.connection_pool_maxsize = 0
+    return Api(configuration)
+
+
 def _unusable(location: str, cause: str) -> UserError:
     return UserError(
         f"Cannot use the kubeconfig {location}: {cause}. Point KUBECONFIG or --kubeconfig at one "
@@ -64,10 +71,8 @@ def api_through(access: Access) -> Api:
     """A connection that knows nothing but `access`: no file, plugin or default credential."""
     configuration = Configuration(host=access.server, ca_cert_data=access.ca)
     configuration.tls_server_name = access.tls_server_name
-    configuration.connection_pool_maxsize = 0
-    configuration.client_session_kwargs = {"middlewares": (partial(_present, access),)}
     try:
-        api = Api(configuration)
+        api = _api(configuration, partial(_present, access))
         if access.certificate:
             # The ssl module loads a key only from a file.
             with tempfile.NamedTemporaryFile("w", encoding="ascii") as file:

@@ -15,6 +15,8 @@ from nodepoolset.rollout.workload import Budget, Node, Pod
 AT_ONCE = 0.0
 SOON = 1.0
 """For what changes only a report, or a decision that waits for seconds anyway."""
+LATER = 10.0
+"""For what goes on beside a drain, and only seldom bears on it."""
 NEVER = float("inf")
 
 
@@ -32,6 +34,7 @@ class Attention:
         self._marked = marked
         self._machines = {member.machine.provider_id for _, member in rollout.members()}
         self._namespaces: set[str] = set()
+        self._budgets: set[str] = set()
         self._waiting = defaultdict[str, list[Drain]](list)
         self._awaited: dict[str | None, set[str]] = {
             ticket.node: set() for pool in rollout.pools for ticket in pool.loose if ticket.node
@@ -41,7 +44,9 @@ class Attention:
             pods = drain.pods_left
             first = [pod for pod in pods if not pod.critical] or pods
             self._awaited[drain.node] = {pod.uid for pod in first}
-            self._namespaces.update(pod.namespace for pod in (*pods, *drain.returned))
+            for pod in (*pods, *drain.returned):
+                self._namespaces.add(pod.namespace)
+                self._budgets.update(budget.key for budget in rollout.cluster.budgets_of(pod))
             for key in drain.budgets if drain.ticket.step is not Step.WAITING else ():
                 self._waiting[key].append(drain)
 
@@ -52,7 +57,7 @@ class Attention:
             case Node():
                 if thing.provider_id in self._machines or thing.name in self._awaited:
                     return AT_ONCE
-                return SOON if self._awaited or on_demand else NEVER
+                return SOON if on_demand else LATER if self._awaited else NEVER
             case Pod() if thing.node in self._awaited:
                 awaited = self._awaited[thing.node]
                 if not exists or not thing.must_leave:
@@ -64,7 +69,10 @@ class Attention:
                 self.look_at(thing.key)
             case Budget() if thing.key in self._waiting:
                 return AT_ONCE
-        return SOON if thing.namespace in self._namespaces else NEVER
+        if thing.namespace not in self._namespaces:
+            return NEVER
+        budgets = self._rollout.cluster.budgets_of(thing) if isinstance(thing, Pod) else [thing]
+        return SOON if any(budget.key in self._budgets for budget in budgets) else LATER
 
     def look_at(self, budget: str | None) -> None:
         found = self._rollout.cluster.budgets.get(budget or "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from nodepoolset.api import names
@@ -57,7 +58,9 @@ class Fitter:
         }
 
     def _fit(self, placement: Placement, source: str) -> Fit:
-        for node in self._rollout.cluster.nodes.values():
+        # A pod that selects the set's own nodes would otherwise be tried on the whole cluster.
+        ours = (member.node for _, member in self._rollout.members() if member.node)
+        for node in chain(ours, self._rollout.cluster.nodes.values()):
             if node.name not in self._going and node.name != source and could_host(node, placement):
                 return Fit(found=True)
         later = None

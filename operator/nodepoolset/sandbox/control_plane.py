@@ -9,7 +9,9 @@ from nodepoolset.sandbox.processes import Command
 
 
 class ControlPlane:
-    def __init__(self, programs: Path, state: Path, credentials: Credentials) -> None:
+    def __init__(
+        self, programs: Path, state: Path, credentials: Credentials, heartbeat: int
+    ) -> None:
         etcd, peers, port = _free_ports(3)
         self.url = f"https://127.0.0.1:{port}"
         self.kubeconfig = state / "kubeconfig"
@@ -71,6 +73,7 @@ class ControlPlane:
             "kube-controller-manager": [
                 programs / "kube-controller-manager",
                 *client,
+                f"--node-monitor-grace-period={5 * heartbeat}s",
                 f"--root-ca-file={ca}",
                 f"--service-account-private-key-file={credentials.token_key}",
                 f"--flex-volume-plugin-dir={state / 'volume-plugins'}",

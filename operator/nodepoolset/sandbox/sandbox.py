@@ -30,8 +30,10 @@ _DEFAULT_CLOUD = {
 class Sandbox:
     """A context manager. Started again in the same folder, it has the objects that it had."""
 
-    def __init__(self, directory: Path, *, operator: bool = True, bare: bool = False) -> None:
-        """A bare one is only the control plane, with nothing of ours in it."""
+    def __init__(
+        self, directory: Path, *, operator: bool = True, bare: bool = False, heartbeat: int = 10
+    ) -> None:
+        """A bare one is only the control plane. `heartbeat` is the nodes', in seconds."""
         self.directory = directory.absolute()
         self.kubeconfig = self.directory / "kubeconfig"
         self.bin = self.directory / "bin"
@@ -39,9 +41,10 @@ class Sandbox:
         self.processes = Processes(self.logs)
         self._state = self.directory / "sandbox-state"
         self._bare = bare
-        self._services = {} if bare else {"fake-cloud": "fake-cloud"}
+        self._heartbeat = heartbeat
+        self._services = {} if bare else {"fake-cloud": ["fake-cloud", f"--heartbeat={heartbeat}"]}
         if operator and not bare:
-            self._services["operator"] = "run"
+            self._services["operator"] = ["run"]
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
@@ -112,7 +115,7 @@ class Sandbox:
             if not (self.bin / name).exists():
                 (self.bin / name).symlink_to(program)
         credentials = Credentials(self._state)
-        self._plane = ControlPlane(self._programs, self._state, credentials)
+        self._plane = ControlPlane(self._programs, self._state, credentials, self._heartbeat)
         credentials.write_kubeconfig(self._plane.kubeconfig, self._plane.url)
 
         self.start_server("etcd")
@@ -124,7 +127,7 @@ class Sandbox:
         self.start_server("kube-controller-manager")
         self.start_server("kube-scheduler")
         for name, command in self._services.items():
-            self.start_service(name, command)
+            self.start_service(name, *command)
         self._wait_for_kubectl("the controllers", "get", "serviceaccount", "default")
         for name in self._services:
             self.wait_for_service(name)

@@ -29,13 +29,13 @@ from nodepoolset.rollout.workload import Node
 
 log = structlog.get_logger()
 
-_LEASE_EVERY = 10.0
 _AUTOSCALE_EVERY = 0.5
 _LEASES = path("apis/coordination.k8s.io/v1", "leases", namespace="kube-node-lease")
 
 
 class Cloud:
-    def __init__(self, api: Api, *, taint_nodes: bool) -> None:
+    def __init__(self, api: Api, *, taint_nodes: bool, heartbeat: int) -> None:
+        self._heartbeat = heartbeat
         self._api = api
         self._taint_nodes = taint_nodes
         self._tasks = Tasks()
@@ -64,7 +64,7 @@ class Cloud:
                     tasks.create_task(watch.run())
                 tasks.create_task(self._autoscale())
                 while True:
-                    await asyncio.sleep(_LEASE_EVERY)
+                    await asyncio.sleep(self._heartbeat)
                     for name in self._machines.items:
                         self._heartbeats.poke(name)
         finally:
