@@ -1,7 +1,6 @@
 """Plain JSON calls to one API server. The client's models cost a hundred times the memory."""
 
 import copy
-import json
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -10,6 +9,7 @@ from urllib.parse import quote, urlencode
 
 import aiohttp
 from kubernetes.aio.client import ApiClient, Configuration
+from pydantic_core import from_json
 
 from nodepoolset.api import names
 
@@ -124,7 +124,7 @@ class Api:
         with self._transport():
             async with await self._send("GET", at, None, "", query, timeout) as response:
                 async for line in response.content:
-                    event = json.loads(line)
+                    event = from_json(line)
                     if event["type"] == "ERROR":
                         raise ApiError(event["object"]["code"], event["object"]["message"])
                     yield event
@@ -139,7 +139,7 @@ class Api:
     ) -> Json:
         with self._transport():
             async with await self._send(method, at, body, content_type, query, _TIMEOUT) as reply:
-                result: Json = json.loads(await reply.read())
+                result: Json = from_json(await reply.read())
                 return result
 
     async def _send(
