@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodepoolset.api import names
 from tests.support.manifests import pool, pool_set
 
 ZONES = ["zone-a", "zone-b"]
@@ -53,6 +54,17 @@ def test_the_live_size_and_zone_balance_are_rolled(world, app):
     world.update(image="v2")
     world.finish()
     assert (world.zones("a"), len(world.referee.grown)) == ({"zone-a": 1, "zone-b": 3}, 4)
+
+
+def test_the_autoscaler_cannot_refill_a_zone_that_is_being_left(world):
+    bounds = {"minReplicas": 4, "maxReplicas": 6}
+    world.create(pool_set(pool("a", 4, surge="50%", zones=["zone-a"], autoscaling=bounds)))
+    # Two of its pods are always Pending, and a machine in another zone would suit them.
+    world.deploy("web", 3, cpu=2, apart_by=[names.ZONE_LABEL], budget={"min_available": 1})
+    world.start_autoscaler(down=120)
+    world.update(zones=["zone-c"])
+    world.finish()
+    assert world.zones("a").keys() == {"zone-c"}
 
 
 def test_a_surge_node_is_shielded_while_it_is_needed(world, app):

@@ -58,6 +58,8 @@ def bounds_for(pool: Pool, group: Group) -> Bounds | None:
         return None
     if any(other.bounds for other in pool.groups if other is not group):
         return None  # the two could each use the pool's whole headroom
+    if pool.rolling and group is pool.current and _has_a_dropped_zone(pool, group):
+        return None  # it would refill that zone, which a group keeps until it is empty
     asked = sum(ticket.group == group.name for ticket in pool.requested)
     members = [member for member in pool.members if member.group is group]
     if group is not pool.current and any(member.step is Step.REMOVING for member in members):
@@ -68,6 +70,11 @@ def bounds_for(pool: Pool, group: Group) -> Bounds | None:
         least=max(min(wanted.least - elsewhere, staying), 0),
         most=max(wanted.most - elsewhere, _size(group) + asked, 1),
     )
+
+
+def _has_a_dropped_zone(pool: Pool, group: Group) -> bool:
+    wanted = pool.intent.zones if pool.intent else ()
+    return bool(wanted) and not set(group.zones) <= set(wanted)
 
 
 def may_grow(pool: Pool, name: str) -> bool:
