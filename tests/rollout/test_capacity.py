@@ -2,6 +2,8 @@
 
 import pytest
 
+from nodepoolset.api.status import Reason
+from nodepoolset.rollout.provider import MachineState, Problem
 from tests.support.manifests import pool, pool_set
 
 ZONES = ["zone-a", "zone-b", "zone-c"]
@@ -64,6 +66,39 @@ def test_with_no_quota_it_is_stuck_and_never_falls_back_to_old_nodes_first(world
 
     world.cloud.quota = 4
     world.finish()
+
+
+def test_quota_that_was_raised_by_one_is_shared_without_delay(world):
+    world.create(pool_set(*(pool(name, 4) for name in "abc"), deadline="3m"))
+    world.cloud.quota = 12
+    world.update(image="v2")
+    world.run(minutes=10)
+    world.cloud.quota = 13
+    world.run_until(lambda: len(world.nodes()) == 13)
+    world.run(seconds=5)
+    world.forget()
+    assert world.finish() < 12 * (60 + 20)
+    assert "QuotaExceeded" not in world.seen
+
+
+def test_a_refusal_that_comes_with_the_news_of_a_removal_is_out_of_date(world):
+    world.create(pool_set(*"ab", deadline="3m"))
+    cloud = world.cloud
+    cloud.quota, cloud.delete_time = 5, 150
+    world.update(image="v2")
+
+    def machines(state, *, made):
+        every = (instance.machine for instance in cloud.instances.values())
+        return [m for m in every if m.state is state and bool(m.provider_id) == made]
+
+    world.run_until(lambda: machines(MachineState.DELETING, made=True))
+    world.run(seconds=1)
+    world.run_until(lambda: machines(MachineState.CREATING, made=False))
+    [refused] = machines(MachineState.CREATING, made=False)
+    cloud.change(refused.id, problem=Problem(Reason.QUOTA_EXCEEDED, "used up"))
+    cloud.destroy(machines(MachineState.DELETING, made=True)[0].id)
+    world.finish()
+    assert world.seen.isdisjoint({"Stuck", "QuotaExceeded"})
 
 
 def test_pools_that_share_one_spare_machine_are_never_stuck(world):

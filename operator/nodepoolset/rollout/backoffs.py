@@ -44,16 +44,30 @@ def back_off(rollout: Rollout, pool: Pool, zone: str, problem: Problem) -> None:
         pool.out_of_quota = True
 
 
-def lower_ceilings(rollout: Rollout) -> None:
-    """Quota ran out at today's size. Every pool that is short of it learns that."""
-    if not any(pool.out_of_quota for pool in rollout.pools):
+def learn_ceilings(rollout: Rollout) -> None:
+    """What one pool finds out about the quota, every pool that is short of it learns."""
+    short = [
+        (pool, backoff)
+        for pool in rollout.pools
+        for backoff in pool.backoffs.values()
+        if backoff.reason == Reason.QUOTA_EXCEEDED
+    ]
+    if not short:
         return
-    held = machines_held(rollout)
-    for pool in rollout.pools:
-        for zone, backoff in pool.backoffs.items():
-            if backoff.reason == Reason.QUOTA_EXCEEDED:
-                ceiling = held if backoff.ceiling is None else min(held, backoff.ceiling)
-                pool.backoffs[zone] = backoff.model_copy(update={"ceiling": ceiling})
+    ran_out = any(pool.out_of_quota for pool in rollout.pools)
+    # The refusal may be older than a removal that the same pass hears of.
+    held = machines_held(rollout) + sum(map(_just_removed, rollout.pools))
+    running = sum(member.node is not None for _, member in rollout.members())
+    for pool, backoff in short:
+        ceiling = held if backoff.ceiling is None else max(backoff.ceiling, running)
+        ceiling = min(ceiling, held) if ran_out else ceiling
+        pool.backoffs[backoff.zone] = backoff.model_copy(update={"ceiling": ceiling})
+
+
+def _just_removed(pool: Pool) -> int:
+    before = pool.before.ledger.tickets if pool.before.ledger else []
+    still = {ticket.token for ticket in pool.tickets}
+    return sum(t.step is Step.REMOVING and t.token not in still for t in before if t.node)
 
 
 def forgive(pool: Pool, arrival: Ticket) -> None:

@@ -2,7 +2,7 @@
 
 from nodepoolset.api.status import Ledger, Step, Ticket
 from nodepoolset.rollout.actions import Grow, Result
-from nodepoolset.rollout.backoffs import back_off, forgive, lower_ceilings
+from nodepoolset.rollout.backoffs import back_off, forgive, learn_ceilings
 from nodepoolset.rollout.blue_green import green_is_up, lacks_quota
 from nodepoolset.rollout.provider import MachineState
 from nodepoolset.rollout.state import LEAVING, Member, Mode, Pool, Rollout, amended
@@ -27,7 +27,7 @@ def settle_tickets(rollout: Rollout) -> None:
             and started is not None
             and rollout.passed(started + rollout.deadline)
         )
-    lower_ceilings(rollout)
+    learn_ceilings(rollout)
 
 
 def _notice_new_goal(rollout: Rollout, pool: Pool) -> None:
