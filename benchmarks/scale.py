@@ -7,6 +7,7 @@ import math
 import os
 import time
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 from benchmarks.stage import FLAGS, new_sandbox, say, spread, writes_of
@@ -21,6 +22,8 @@ from nodepoolset.cluster.watch import Watch
 from tests.support.manifests import change_pools, pool, pool_set
 from tests.support.replica import log_of, metric
 
+APPS = "apis/apps/v1"
+APPS_PER_NAMESPACE = 10
 REST = 60
 # At a kubelet's 10 s, the Leases of 1,000 nodes take half of a small machine.
 HEARTBEAT = 600
@@ -30,7 +33,7 @@ class Judge:
     """Follows the watches as they come, since their history would not fit in memory."""
 
     def __init__(self, api):
-        self.api, self.tasks = api, Tasks()
+        self.api, self.tasks, self._apps = api, Tasks(), count()
         self.ready, self.fewest_ready = Counter(), {}
         self.undrained = self.evicted = self.peak_machines = self.largest_set = 0
         self.sets = Watch(api, path(OURS, names.PLURAL), self._status_of)
@@ -81,16 +84,18 @@ class Judge:
         await self.api.apply(at, manifest)
 
     async def deploy(self, app, replicas, selector, spare):
+        # The controller manager matches each pod against every PDB of its namespace.
+        namespace = f"team-{next(self._apps) // APPS_PER_NAMESPACE}"
+        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+        await self.api.apply(path(CORE, "namespaces", namespace), body)
         deployment = demo_manifests.deployment(app, replicas)
         template = deployment["spec"]["template"]["spec"]
         template["nodeSelector"] = selector
         template["containers"][0]["resources"] = {"requests": {"cpu": "100m"}}
         budget = demo_manifests.budget(app)
         budget["spec"]["maxUnavailable"] = spare
-        await self.api.apply(
-            path("apis/apps/v1", "deployments", app, namespace="default"), deployment
-        )
-        await self.api.apply(path(POLICY, "poddisruptionbudgets", app, namespace="default"), budget)
+        await self.api.apply(path(APPS, "deployments", app, namespace=namespace), deployment)
+        await self.api.apply(path(POLICY, "poddisruptionbudgets", app, namespace=namespace), budget)
 
 
 def cpu_seconds(process):

@@ -1,6 +1,7 @@
 """The two commands that run until they are stopped: the operator and the fake cloud."""
 
 import asyncio
+import gc
 import re
 import signal
 from collections.abc import Sequence
@@ -59,6 +60,8 @@ def run_operator(kubeconfig: Path | None, context: str | None, options: Options)
         async with connect(kubeconfig, context) as api:
             await Operator(api, options).run()
 
+    # By default the collector walks the growing caches again and again while they are listed.
+    gc.set_threshold(50_000)
     configure_logging()
     asyncio.run(serve())
 
