@@ -3,8 +3,9 @@ BIN := .venv/bin
 ENV := .venv/installed
 # The live tests mostly wait, each worker on a sandbox of its own.
 WORKERS ?= 3
+PYTEST = $(BIN)/python -m compileall -q operator && $(BIN)/pytest -n $(WORKERS) --dist worksteal
 
-.PHONY: help demo sandbox test soak bench bench-cloud bench-scale e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
+.PHONY: help demo sandbox test test-long soak bench bench-cloud bench-scale e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -15,9 +16,11 @@ demo: $(ENV) ## Watch three pools roll, block and recover
 sandbox: $(ENV) ## Run a control plane, the fake cloud and the operator in .sandbox/
 	@$(BIN)/nodepoolset sandbox --dir .sandbox
 
-test: lint ## Lint, then run every test
-	@$(BIN)/python -m compileall -q operator
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+test: lint ## Lint, then run all tests but the long ones
+	$(PYTEST) -m "not long"
+
+test-long: $(ENV) ## Run the long tests: conformance, the chart, failover, the plugin and the demo
+	$(PYTEST) -m long
 
 soak: $(ENV) ## Run 10,000 random rollouts in virtual time
 	ROLLOUTS=10000 $(BIN)/pytest --numprocesses auto -k test_random_rollouts tests/rollout
@@ -51,8 +54,9 @@ kind-down: ## Delete the kind cluster
 	kind delete cluster --name nodepoolset --kubeconfig .kind/kubeconfig
 	rm -r .kind
 
-picture: $(ENV) ## Make the README's picture from a rollout on a sandbox
+picture: $(ENV) ## Make the README's picture from a rollout on a sandbox, and the performance chart
 	$(BIN)/python -m benchmarks.picture docs/status.svg
+	$(BIN)/python -m benchmarks.chart
 
 lint: $(ENV) ## Check style, types and import layers
 	$(BIN)/ruff format --check

@@ -36,6 +36,7 @@ def start_sandbox(folder):
     return process
 
 
+@pytest.mark.long
 def test_a_sandbox_serves_until_it_is_stopped_and_leaves_no_process(tmp_path):
     kubectl = [tmp_path / "bin/kubectl", "--kubeconfig", tmp_path / "kubeconfig"]
     kubectl += ["--cache-dir", tmp_path / "cache"]
@@ -97,6 +98,7 @@ def test_a_missing_extra_is_named():
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.long
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]

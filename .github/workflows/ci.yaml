@@ -8,12 +8,12 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
     - uses: actions/checkout@v4
     - uses: actions/setup-python@v5
       with: {python-version: "3.11"}
-    - run: make test
+    - run: make test test-long
   kind:
     runs-on: ubuntu-latest
     timeout-minutes: 30

@@ -2,6 +2,8 @@ import pytest
 
 from nodepoolset.conformance import Conformance
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(params=["fake", "gke", "cluster-api", "hypershift"])
 def rig(request, make_rig):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.manifests import pool_set
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(("at_once", "extra"), [(1, 1), (0, 3)])
 def test_pools_roll_within_their_budgets(site, at_once, extra):

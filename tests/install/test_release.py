@@ -4,6 +4,8 @@ import json
 import shutil
 from contextlib import closing
 
+import pytest
+
 from nodepoolset.api import names
 from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION, TAINT
 from tests.support import release as releases
@@ -13,6 +15,8 @@ from tests.support.release import Release
 from tests.support.replica import leads
 from tests.support.site import Site
 from tests.support.witness import is_ready, label
+
+pytestmark = pytest.mark.long
 
 FAKE = {"fakeCloud": {"enabled": True}}
 CRD = "crd/nodepoolsets.nodepoolset.dev"

@@ -14,6 +14,8 @@ from tests.support.proxy import Proxy
 from tests.support.release import CHART, with_token
 from tests.support.site import Site
 
+pytestmark = pytest.mark.long
+
 REMOTE = {"kubeconfigSecretRef": {"name": "remote"}}
 
 

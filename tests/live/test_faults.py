@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from tests.support.manifests import pool, pool_set
 from tests.support.proxy import Proxy
 
@@ -71,6 +73,7 @@ def test_the_api_server_restarts(site):
     assert "A watch broke" in [line["event"] for line in site.log()]
 
 
+@pytest.mark.long
 def test_watches_that_go_silent_are_noticed(bare_site, client, tmp_path):
     site, proxy = bare_site, Proxy(client, bare_site.sandbox.kubeconfig)
     (tmp_path / "kubeconfig").write_text(proxy.kubeconfig)

@@ -10,6 +10,8 @@ from tests.support.manifests import pool, pool_set
 from tests.support.proxy import Proxy
 from tests.support.replica import fetch, leads, metric
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def pair(bare_site):

@@ -12,6 +12,8 @@ from nodepoolset.sandbox.sandbox import Sandbox
 from tests.support.manifests import change_pools, pool, pool_set
 from tests.support.program import PLUGIN, ROOT, nps
 
+pytestmark = pytest.mark.long
+
 
 def run(site, *arguments, **options):
     return nps(*arguments, "-n", site.name, KUBECONFIG=str(site.sandbox.kubeconfig), **options)

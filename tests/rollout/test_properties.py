@@ -14,12 +14,12 @@ PER_SEED = 250
 SEEDS = range(int(os.environ.get("ROLLOUTS", PER_SEED)) // PER_SEED)
 
 
-def roll_at_random(number, *phases, cramped=False):
+def roll_at_random(number, *phases, cramped=False, count=PER_SEED):
     endings = Counter()
 
     @seed(number)
     @settings(
-        max_examples=PER_SEED,
+        max_examples=count,
         phases=[Phase.generate, *phases],
         deadline=None,
         database=None,
@@ -34,6 +34,11 @@ def roll_at_random(number, *phases, cramped=False):
     return endings
 
 
+def test_a_few_random_rollouts_are_safe_and_finish():
+    assert roll_at_random(1, Phase.shrink, count=50)["finished"] > 25
+
+
+@pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("number", SEEDS)
 def test_random_rollouts_are_safe_and_finish(number, record_property):
