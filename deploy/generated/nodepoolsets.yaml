@@ -307,6 +307,10 @@ spec:
                                 type: string
                                 description: The token of the drain for which this one last uncordoned
                                   its node.
+                              vainWaits:
+                                type: integer
+                                description: How often it cordoned again because the drain that it gave
+                                  way to got nowhere.
                               emptySince:
                                 format: date-time
                                 type: string

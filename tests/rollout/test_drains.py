@@ -53,6 +53,22 @@ def test_a_younger_drain_gives_way_when_replacements_find_no_node(world):
     assert "Stuck" not in world.seen
 
 
+def test_drains_with_no_room_for_either_stop_taking_turns(world):
+    world.create(pool_set(*map(no_surge, "ab")))
+    for name in "ab":
+        slow = {"start_time": 100, "stop_time": 25}
+        world.deploy(name, 4, on=world.nodes(name) * 4, cpu=1, budget=ONE_AT_A_TIME, **slow)
+    world.update(image="v2")
+    world.run(minutes=30)
+    evictions = len(world.referee.evictions)
+    world.run(minutes=30)
+    assert (world.status.phase, len(world.cordoned())) == ("Stuck", 1)
+    assert len(world.referee.evictions) == evictions
+
+    world.add_foreign_node()
+    world.finish()
+
+
 def test_drains_with_surge_behind_them_do_not_queue(world):
     world.create(pool_set(pool("a", 3, surge=3)))
     world.deploy("web", 6, budget={"max_unavailable": 3})

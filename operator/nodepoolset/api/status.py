@@ -104,6 +104,8 @@ class Ticket(Model):
     """UIDs of the pods that tolerate a cordon and were on the node before the drain."""
     gave_way_to: str | None = None
     """The token of the drain for which this one last uncordoned its node."""
+    vain_waits: int | None = None
+    """How often it cordoned again because the drain that it gave way to got nowhere."""
     empty_since: Timestamp | None = None
     """When the wait for volumes to detach began."""
     by_autoscaler: bool | None = None

@@ -8,6 +8,8 @@ from nodepoolset.rollout.workload import CORDON
 
 # Time for the scheduler to find a place, once a pod that was in the way has ended.
 _GIVE_WAY_AFTER = 5.0
+# With too little room for any of them, drains would take turns for ever, evicting at each.
+_MOST_VAIN_WAITS = 2
 
 
 def take_turns(rollout: Rollout, drains: list[Drain]) -> None:
@@ -49,6 +51,9 @@ def _take_turn(
     elif waiting and awaits_room(rollout, drain, drains):
         _wait(drain, f"a node for pod {drain.homeless[0].key}, before another is cordoned")
     elif waiting:
+        if favoured and favoured.ticket.step is Step.DRAINING:
+            waits = (drain.ticket.vain_waits or 0) + 1
+            drain.member.ticket = amended(drain.ticket, vain_waits=waits)
         _begin(rollout, drain)
 
 
@@ -81,9 +86,10 @@ def must_give_way(drain: Drain, starving: Drain) -> bool:
 
 def still_gives_way(drain: Drain, favoured: Drain) -> bool:
     """It stays uncordoned until the other ends, unless that one turns out to go nowhere."""
-    in_vain = favoured.pace > drain.pace or (
-        favoured.pace is Pace.BLOCKED and not favoured.homeless
-    )
+    if favoured.homeless:
+        in_vain = favoured.pace > drain.pace and (drain.ticket.vain_waits or 0) < _MOST_VAIN_WAITS
+    else:
+        in_vain = favoured.pace is Pace.BLOCKED
     # To cordon again would evict the very pod that the other waits for.
     hosts = drain.node in favoured.starting_on
     return favoured.ticket.step is Step.DRAINING and (hosts or not in_vain)
