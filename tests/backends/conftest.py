@@ -39,6 +39,8 @@ def operator_kubeconfig(sandbox):
         assert result.returncode == 0, result.stderr
 
     apply("-f-", stdin=schemaless(f"{INFRASTRUCTURE}/v1beta2", "AWSMachineTemplate"))
+    # Another provider makes the group prefer a version at which the first serves nothing.
+    apply("-f-", stdin=schemaless(f"{INFRASTRUCTURE}/v1", "OtherMachineTemplate"))
     if upstream := os.environ.get("UPSTREAM_CRDS"):
         apply(*(f"-f{each}" for each in Path(upstream).glob("*.yaml")))
     else:

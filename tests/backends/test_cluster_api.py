@@ -1,11 +1,17 @@
 """What is particular to Cluster API."""
 
+import asyncio
+from unittest.mock import AsyncMock
+
 import pytest
 
+from nodepoolset.backends.cluster_api import removal
+from nodepoolset.backends.cluster_api.units import Unit
 from nodepoolset.backends.documents import at
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.controller.validation import validated
 from nodepoolset.errors import UserError
+from tests.standins.cluster_api import condition
 from tests.support.rigs import blocked, created, example, on_the_rig
 
 
@@ -71,6 +77,22 @@ async def test_a_machine_that_cluster_api_replaces_is_not_replaced_twice(run, ri
     await run.apply(run.pool("a", replicas=3, zones=["default", rig.zones[1]]))
     await run.reaches("Ready")
     assert (rig.made, rig.peak) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    ("other", "replicas", "change"),
+    [({}, 2, -1), ({}, 1, 0), ({"deletionTimestamp": "now"}, 1, -1)],
+    ids=["as usual", "already lowered for it", "lowered for another that is going"],
+)
+def test_the_replicas_are_lowered_once_for_a_removed_machine(other, replicas, change):
+    ours = {"uid": "ours", "deletionTimestamp": "now", "annotations": {removal.HOOK: ""}}
+    held = {"conditions": [condition("Deleting", "True", "WaitingForPreTerminateHook")]}
+    machines = [{"metadata": ours, "status": held}, {"metadata": {"uid": "other"} | other}]
+    owner = {"metadata": {}, "spec": {"replicas": replicas}}
+    unit = Unit(owner=owner, deployment=owner, scaler=owner, sets=[], machines=machines)
+    resize = AsyncMock()
+    asyncio.run(removal.carry_on(None, unit, resize))
+    resize.assert_awaited_once_with(unit, change, {"receipts": ["ours"]})
 
 
 @on_the_rig

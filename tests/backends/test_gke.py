@@ -86,6 +86,16 @@ async def test_operations_that_end_in_error_are_quoted_and_tried_again(run, rig)
 
 
 @on_the_rig
+async def test_an_empty_pool_that_falls_into_error_later_is_kept(run, rig):
+    scaling = {"minReplicas": 0, "maxReplicas": 2}
+    await created(run, run.pool("a", replicas=0, autoscaling=scaling))
+    [before] = rig.pools.values()
+    before.status, polls = "ERROR", rig.calls["GetCluster"]
+    await run.until(lambda: rig.calls["GetCluster"] > polls + 2)
+    assert (rig.calls["DeleteNodePool"], list(rig.pools.values())) == (0, [before])
+
+
+@on_the_rig
 async def test_a_new_zone_is_a_new_pool_and_tokens_are_refreshed(run, rig):
     rig.token_lasts = 1
     await created(run, run.pool("a", replicas=3))
