@@ -69,6 +69,18 @@ def test_drains_with_no_room_for_either_stop_taking_turns(world):
     world.finish()
 
 
+def test_evicting_a_pod_that_had_already_gone_does_not_keep_its_budget_shut(world):
+    world.create(pool_set(pool("a", 1)))
+    world.add_foreign_node()
+    [node] = world.nodes("a")
+    app = world.deploy("web", 2, on=[node] * 2, start_time=1, budget=ONE_AT_A_TIME)
+    world.faults.pod_lag = 10
+    world.update(image="v2")
+    world.run(seconds=55)
+    world.plane.delete_pod(min(world.plane.pods_of(app), key=lambda pod: pod.key).uid)
+    assert world.finish() < 120
+
+
 def test_drains_with_surge_behind_them_do_not_queue(world):
     world.create(pool_set(pool("a", 3, surge=3)))
     world.deploy("web", 6, budget={"max_unavailable": 3})

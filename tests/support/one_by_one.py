@@ -49,7 +49,8 @@ def _drain(world, node):
         pods = world.plane.cluster.pods_to_drain(node)
         if not pods:
             return True
-        for pod in pods:
+        # Under the operator's rule: where room is short, the order decides which pods get it.
+        for pod in [pod for pod in pods if not pod.critical] or pods:
             with suppress(RetryAfter):
                 world.plane.evict(
                     Evict(namespace=pod.namespace, name=pod.name, uid=pod.uid, node=node)

@@ -156,10 +156,10 @@ class Recall:
         self._by_budget: dict[str, set[Key]] = {}
         self._forgot_at = 0.0
 
-    def evictions_under(self, budget: str) -> Iterator[tuple[Evict, Result]]:
+    def evictions_under(self, budget: str) -> Iterator[tuple[Evict, Outcome]]:
         for last in (self.outcomes[key] for key in self._by_budget.get(budget, ())):
             if isinstance(last.action, Evict) and last.action.budget == budget:
-                yield last.action, last.result
+                yield last.action, last
 
     def get(self, key: Key) -> Outcome | None:
         return self.outcomes.get(key)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from nodepoolset.api.status import Step
-from nodepoolset.rollout.actions import Evict, Result
+from nodepoolset.rollout.actions import Evict, Outcome, Result
 from nodepoolset.rollout.diagnosis import report_ending, report_shut_budget
 from nodepoolset.rollout.drain import Drain, Pace
 from nodepoolset.rollout.marks import is_cordoned
@@ -19,7 +19,7 @@ class Allowance:
     def __init__(self, rollout: Rollout, drains: list[Drain], only: set[str] | None = None) -> None:
         """With `only`, other budgets count as shut: an older drain may have the first claim."""
         self._only = only
-        self._recall = rollout.recall
+        self._rollout = rollout
         self._spent = Counter[str]()
         self._unseen: dict[str, int] = {}
         for pod in _going_down(rollout, drains):
@@ -31,12 +31,15 @@ class Allowance:
         if not budget.current or budget.allowed <= 0 or (self._only and key not in self._only):
             return 0
         if key not in self._unseen:
-            self._unseen[key] = sum(
-                (result is Result.DONE and eviction.budget_version == budget.version)
-                or (result is Result.RUNNING and eviction.name not in budget.disrupted)
-                for eviction, result in self._recall.evictions_under(key)
-            )
+            sent = self._rollout.recall.evictions_under(key)
+            self._unseen[key] = sum(self._is_unseen(budget, *each) for each in sent)
         return budget.allowed - self._unseen[key] - self._spent[key]
+
+    def _is_unseen(self, budget: Budget, eviction: Evict, last: Outcome) -> bool:
+        if last.result is Result.DONE and eviction.budget_version == budget.version:
+            # If the pod had already gone, the budget will never show it.
+            return not self._rollout.passed(last.repeat_at)
+        return last.result is Result.RUNNING and eviction.name not in budget.disrupted
 
     def spend(self, budget: Budget) -> None:
         self._spent[budget.key] += 1
