@@ -67,6 +67,33 @@ def test_the_autoscaler_cannot_refill_a_zone_that_is_being_left(world):
     assert world.zones("a").keys() == {"zone-c"}
 
 
+@pytest.mark.parametrize("after", [30, 61, 70, 100])
+def test_with_status_lost_surge_is_not_taken_for_growth(world, app, after):
+    world.cloud.quota = 4
+    world.update(image="v2")
+    world.run(seconds=after)
+    world.wipe_status()
+    world.run(seconds=1)
+    assert world.pool("a").replicas == 3
+    world.finish()
+
+
+def test_a_late_request_waits_if_the_autoscaler_has_filled_the_pool(world):
+    bounds = {"minReplicas": 2, "maxReplicas": 3}
+    world.create(pool_set(pool("a", 3, surge=0, unavailable=1, autoscaling=bounds)))
+    world.update(image="v2")
+    world.run_until(lambda: world.images("a") == {"v1": 1, "v2": 1})
+    world.faults.busy = 1
+    world.run(seconds=1)
+    [new] = [group.name for group in world.cloud.groups.values() if group.template.image == "v2"]
+    world.cloud.grow(new, "zone-a", "auto")
+    world.referee.note_autoscaling(added_to="a")
+    world.run(seconds=70)
+    world.faults.busy = 0
+    world.finish()
+    assert world.referee.peak_machines == 3
+
+
 def test_a_surge_node_is_shielded_while_it_is_needed(world, app):
     world.protect("all", (), max_unavailable=0)
     world.update(image="v2")

@@ -44,6 +44,15 @@ def live_sizes(pool: Pool, sizes: dict[str, int], ledger: Ledger) -> dict[str, i
     return {zone: max(size, 0) for zone, size in live.items()}
 
 
+def guessed_surge(pool: Pool, most: int) -> Counter[str]:
+    """With the ledger lost: new machines that are shielded, or too young to be."""
+    new = (m for m in pool.members if m.staying and not m.outdated)
+    spare = [m for m in new if not (m.node and m.node.marks) or m.node.marks.shield]
+    old = [member for member in pool.members if member.outdated]
+    replaced = sum(not member.staying for member in old)
+    return by_zone(spare[replaced : min(most, len(old))])
+
+
 def elastic_group(pool: Pool) -> Group | None:
     """The one group that the autoscaler may resize. A revision earns that with a ready node."""
     proven = any(member.sound and member.group is pool.current for member in pool.members)
@@ -75,6 +84,14 @@ def bounds_for(pool: Pool, group: Group) -> Bounds | None:
 def _has_a_dropped_zone(pool: Pool, group: Group) -> bool:
     wanted = pool.intent.zones if pool.intent else ()
     return bool(wanted) and not set(group.zones) <= set(wanted)
+
+
+def with_room(pool: Pool) -> list[Ticket]:
+    """The requests to send. Where the autoscaler has taken one's place, it waits for a removal."""
+    if not (pool.intent and pool.intent.bounds) or all(member.staying for member in pool.members):
+        return pool.requested
+    room = pool.intent.bounds.most + pool.intent.max_surge - len(pool.members)
+    return pool.requested[: max(room, 0)]
 
 
 def may_grow(pool: Pool, name: str) -> bool:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from nodepoolset.api.status import Step
 from nodepoolset.rollout.actions import Grow
-from nodepoolset.rollout.autoscaling import may_grow
+from nodepoolset.rollout.autoscaling import may_grow, with_room
 from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
 from nodepoolset.rollout.blue_green import lacks_quota, must_give_back
 from nodepoolset.rollout.obstacles import Obstacles
@@ -123,7 +123,7 @@ def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
     for grower in growers:
         _report(rollout, grower, held)
     for pool in rollout.pools:
-        for ticket in pool.requested:
+        for ticket in with_room(pool):
             action = Grow(ticket.group, ticket.zone, ticket.token)
             if may_grow(pool, ticket.group):
                 rollout.call(pool, action, f"a new machine in zone {ticket.zone}")

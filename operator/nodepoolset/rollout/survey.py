@@ -7,7 +7,7 @@ from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus, Step
 from nodepoolset.api.values import seconds
 from nodepoolset.rollout.adoption import unused
-from nodepoolset.rollout.autoscaling import live_sizes
+from nodepoolset.rollout.autoscaling import guessed_surge, live_sizes
 from nodepoolset.rollout.demand import Demand, find_demands, pool_of, size_for
 from nodepoolset.rollout.intent import PoolIntent, resolve
 from nodepoolset.rollout.provider import Group, Machine, MachineState
@@ -102,6 +102,8 @@ def _settle_sizes(
     elif intent.bounds and (had or pool.groups):
         if ledger.counted is not None:
             had = live_sizes(pool, had, ledger)
+        elif not (ledger.sizes or adopting):
+            had = dict(running - guessed_surge(pool, intent.max_surge))
         replicas = intent.bounds.clamp(sum(had.values()))
     pool.intent = replace(intent, replicas=replicas)
 
