@@ -217,6 +217,18 @@ def test_a_new_node_that_an_admin_cordons_replaces_nothing(world):
     world.finish()
 
 
+def test_a_drain_that_is_undone_is_uncordoned_before_the_next_begins(world):
+    world.create(pool_set(pool("a", 4, surge=1, unavailable=1, zones=ZONES[:2])))
+    world.deploy("web", 8, stop_time=25)
+    world.faults.node_lag = 5
+    world.cloud.stockout_zones.add("zone-a")
+    world.update(image="v2")
+    world.run(seconds=50)
+    assert world.events("DrainStopped")
+    world.cloud.stockout_zones.clear()
+    world.finish()
+
+
 def test_a_scale_up_past_the_quota_is_told_to_shrink(world):
     world.create(pool_set("a"))
     world.cloud.quota = 3

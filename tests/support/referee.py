@@ -62,13 +62,9 @@ class Referee:
                 self._check_policies()
             case MarkNode():
                 self.marked.append(action)
-                # A revert uncordons some nodes and cordons others in one breath, in any order.
-                if action.unschedulable and not node.unschedulable and self._is_steady():
+                if action.unschedulable and not node.unschedulable:
                     self._check_availability(node)
         self._update_sizes()
-
-    def _is_steady(self):
-        return len({str(spec.node_pools) for spec in self._recent_specs()}) == 1
 
     def machines(self):
         cloud = self.world.cloud

@@ -15,6 +15,8 @@ from nodepoolset.rollout.workload import NO_EXECUTE, PREFER_NO_SCHEDULE, Marks, 
 OUTDATED = Taint(names.OUTDATED_TAINT, "", PREFER_NO_SCHEDULE)
 _IDENTITY = frozenset({names.SET_LABEL, names.POOL_LABEL, names.REVISION_LABEL})
 _EXCLUDE = names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL
+# A change whose reply was lost may have been made all the same.
+_SHOWS_WITHIN = 15.0
 
 
 def group_labels(rollout: Rollout, intent: PoolIntent, revision: str) -> dict[str, str]:
@@ -67,6 +69,21 @@ def is_cordoned(rollout: Rollout, node: Node) -> bool:
     if last and isinstance(last.action, MarkNode) and last.action.version == node.version:
         return node.unschedulable and (last.action.unschedulable or last.result is Result.FAILED)
     return node.unschedulable
+
+
+def awaits_an_uncordon(rollout: Rollout, pool: Pool) -> bool:
+    """A node whose drain was undone stands in for another only once it serves again."""
+    return any(_has_our_cordon(rollout, m.node) for m in pool.members if m.node and m.staying)
+
+
+def _has_our_cordon(rollout: Rollout, node: Node) -> bool:
+    marks, last = node.marks, rollout.recall.get(("node", node.name))
+    if marks and marks.cordon:
+        return True
+    if last is None or last.failed or not isinstance(sent := last.action, MarkNode):
+        return False
+    unseen = sent.version == node.version and sent.marks is not None and sent.marks.cordon
+    return unseen and not rollout.passed(last.repeat_at + _SHOWS_WITHIN)
 
 
 class _Changes:

@@ -9,10 +9,10 @@ from nodepoolset.rollout.blue_green import kept_for_soak
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.evictions import Allowance
 from nodepoolset.rollout.fit import could_host
-from nodepoolset.rollout.marks import is_cordoned
+from nodepoolset.rollout.marks import awaits_an_uncordon, is_cordoned
 from nodepoolset.rollout.obstacles import about
 from nodepoolset.rollout.provider import MachineState
-from nodepoolset.rollout.state import Pool, Rollout, amended
+from nodepoolset.rollout.state import Rollout, amended
 from nodepoolset.rollout.words import named
 
 # A DaemonSet's volume never detaches, so the wait has an end.
@@ -39,15 +39,10 @@ def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) 
 
 def may_remove(rollout: Rollout, drain: Drain, allowance: Allowance) -> bool:
     return (
-        not _awaits_an_uncordon(drain.pool)
+        not awaits_an_uncordon(rollout, drain.pool)
         and _volumes_detached(rollout, drain)
         and _budgets_cover_returned(rollout, drain, allowance)
     )
-
-
-def _awaits_an_uncordon(pool: Pool) -> bool:
-    """After a revert, a node that is to stay stands in for this one only once it serves again."""
-    return any(m.node and m.node.marks and m.node.marks.cordon and m.staying for m in pool.members)
 
 
 def _notice_progress(rollout: Rollout, drain: Drain) -> None:

@@ -3,6 +3,7 @@
 from nodepoolset.api.status import Step
 from nodepoolset.rollout.drain import Drain, Pace
 from nodepoolset.rollout.fit import could_host
+from nodepoolset.rollout.marks import awaits_an_uncordon
 from nodepoolset.rollout.state import Rollout, amended
 from nodepoolset.rollout.workload import CORDON
 
@@ -16,8 +17,12 @@ def take_turns(rollout: Rollout, drains: list[Drain]) -> None:
     """`drains` is in order of rank."""
     by_token = {drain.ticket.token: drain for drain in drains}
     starving: list[Drain] = []
+    starting = {drain.pool for drain in drains if drain.ticket.step is Step.WAITING}
+    short = {pool for pool in starting if awaits_an_uncordon(rollout, pool)}
     for drain in drains:
-        if drain.ticket.step is not Step.REMOVING:
+        if drain.ticket.step is Step.WAITING and drain.pool in short:
+            _wait(drain, "a node that is to stay to be uncordoned")
+        elif drain.ticket.step is not Step.REMOVING:
             _take_turn(
                 rollout, drain, drains, starving, by_token.get(drain.ticket.gave_way_to or "")
             )
