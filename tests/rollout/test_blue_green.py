@@ -85,6 +85,16 @@ def test_with_quota_for_part_it_is_stuck_and_keeps_none(world):
     assert len(world.nodes("a")) == 3
 
 
+def test_other_refusals_in_between_do_not_make_its_retries_progress(world):
+    world.cloud.boot_time = 5
+    world.create(pool_set(blue_green("a"), deadline="5m"))
+    world.cloud.quota = 5
+    world.faults.refusal, world.faults.provider_lag = 0.2, 10
+    world.update(image="v2")
+    world.run(minutes=120)
+    assert (world.phases(), world.events("PoolResumed")) == ({"a": "Stuck"}, [])
+
+
 def test_a_budget_too_small_for_it_is_invalid():
     with pytest.raises(UserError, match=r"needs up to 3 extra machines.*maxTotalSurge is 2"):
         validated(pool_set(blue_green("a"), total_surge=2))

@@ -55,6 +55,17 @@ def test_skipping_a_stuck_pool_frees_its_surge(world):
     assert (world.images("a"), world.images("b")) == ({"v1": 2}, {"v2": 2})
 
 
+def test_a_skip_gives_surge_back_only_once_the_old_node_is_uncordoned(world):
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("solo", budget={"min_available": 1})
+    world.faults.node_lag = 5
+    world.update(image="v2")
+    world.run_until(world.cordoned)
+    world.annotate(skip="a")
+    world.finish()
+    assert (world.images("a"), world.cordoned()) == ({"v1": 1}, set())
+
+
 def test_a_set_created_paused_makes_nothing(world):
     world.apply(pool_set("a", paused=True))
     world.run(minutes=30)

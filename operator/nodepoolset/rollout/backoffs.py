@@ -38,7 +38,7 @@ def back_off(rollout: Rollout, pool: Pool, zone: str, problem: Problem) -> None:
             message=quoted(problem.message),
             attempts=attempts,
             until=round(rollout.now + wait, 3),
-            ceiling=last.ceiling if last and same else None,
+            ceiling=last.ceiling if last and (same or pool.blue_green) else None,
         )
     if problem.reason == Reason.QUOTA_EXCEEDED:
         pool.out_of_quota = True

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.blue_green import green_is_up, must_give_back
+from nodepoolset.rollout.marks import awaits_an_uncordon
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.slots import being_created
 from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_zone
@@ -102,9 +103,9 @@ def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
         held = {m: m.ticket for m in pool.members if m.ticket and _revocable(m.ticket)}
         for member in held:
             member.ticket = None
-        _cancel_unwanted(
-            rollout, pool, all_surge=pool.skipped or (not held and must_give_back(rollout, pool))
-        )
+        gives_up = pool.skipped or (not held and must_give_back(rollout, pool))
+        all_surge = gives_up and not awaits_an_uncordon(rollout, pool)
+        _cancel_unwanted(rollout, pool, all_surge=all_surge)
         if may_drain(rollout, pool):
             _admit(rollout, pool, held, obstacles)
         for member, ticket in held.items():

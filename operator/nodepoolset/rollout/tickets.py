@@ -96,7 +96,9 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
 
 def _is_retrying(pool: Pool) -> bool:
     """Machines that come and go for want of the whole surge are no progress."""
-    return pool.blue_green and lacks_quota(pool) and not green_is_up(pool)
+    # A refusal of another kind, in between, leaves the ceiling standing.
+    short = lacks_quota(pool) or any(each.ceiling for each in pool.backoffs.values())
+    return pool.blue_green and short and not green_is_up(pool)
 
 
 def _notice_missing_node(rollout: Rollout, pool: Pool, member: Member) -> None:
