@@ -310,7 +310,7 @@ spec:
                               vainWaits:
                                 type: integer
                                 description: How often it cordoned again because the drain that it gave
-                                  way to got nowhere.
+                                  way to got nowhere, since its own last progress.
                               emptySince:
                                 format: date-time
                                 type: string

@@ -78,9 +78,25 @@ def test_with_status_lost_surge_is_not_taken_for_growth(world, app, after):
     world.finish()
 
 
-def test_a_late_request_waits_if_the_autoscaler_has_filled_the_pool(world):
+def test_with_status_lost_nodes_in_use_are_not_taken_for_surge(world):
+    world.create(pool_set(pool("a", 6, surge=2, autoscaling={"minReplicas": 1, "maxReplicas": 9})))
+    app = world.deploy("web", 6, cpu=3)
+    world.update(image="v2")
+    world.run_until(lambda: len(world.nodes()) == 8)
+    world.cloud.quota = 6
+    world.run(minutes=10)
+    world.wipe_status()
+    world.run(minutes=1)
+    world.cloud.quota = None
+    world.finish()
+    assert len(world.nodes()) == world.healthy(app) == 6
+
+
+@pytest.mark.parametrize("crowded", [False, True])
+def test_a_late_request_waits_if_the_autoscaler_has_filled_the_pool(world, crowded):
     bounds = {"minReplicas": 2, "maxReplicas": 3}
     world.create(pool_set(pool("a", 3, surge=0, unavailable=1, autoscaling=bounds)))
+    app = world.deploy("web", 3 * crowded, cpu=3, budget={"max_unavailable": 1})
     world.update(image="v2")
     world.run_until(lambda: world.images("a") == {"v1": 1, "v2": 1})
     world.faults.busy = 1
@@ -88,9 +104,11 @@ def test_a_late_request_waits_if_the_autoscaler_has_filled_the_pool(world):
     [new] = [group.name for group in world.cloud.groups.values() if group.template.image == "v2"]
     world.cloud.grow(new, "zone-a", "auto")
     world.referee.note_autoscaling(added_to="a")
+    world.scale(app, 4 * crowded)
     world.run(seconds=70)
     world.faults.busy = 0
-    world.finish()
+    world.run(minutes=30)
+    assert world.status.phase == ("Stuck" if crowded else "Ready")
     assert world.referee.peak_machines == 3
 
 

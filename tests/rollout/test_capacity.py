@@ -229,6 +229,18 @@ def test_a_drain_that_is_undone_is_uncordoned_before_the_next_begins(world):
     world.finish()
 
 
+@pytest.mark.parametrize("after", range(3, 40, 4))
+def test_quota_that_comes_free_goes_to_a_pool_that_can_drain(world, after):
+    world.create(pool_set("sys", "web", "batch", total_surge=2))
+    world.deploy("db", 2, on=world.nodes("web"), budget={"max_unavailable": 0})
+    world.cloud.quota = 6
+    world.update(image="v2")
+    world.run(seconds=after)
+    world.cloud.quota = 7
+    world.run(minutes=25)
+    assert world.phases() == {"sys": "Ready", "web": "Stuck", "batch": "Ready"}
+
+
 def test_a_scale_up_past_the_quota_is_told_to_shrink(world):
     world.create(pool_set("a"))
     world.cloud.quota = 3

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import pool, pool_set
+from tests.support.scene import on_pool
 
 
 def mid_drain(world):
@@ -64,6 +65,22 @@ def test_a_skip_gives_surge_back_only_once_the_old_node_is_uncordoned(world):
     world.annotate(skip="a")
     world.finish()
     assert (world.images("a"), world.cordoned()) == ({"v1": 1}, set())
+
+
+@pytest.mark.parametrize(
+    ("total_surge", "quota", "reason"), [(1, None, "SurgeHeld"), (None, 5, "QuotaExceeded")]
+)
+def test_surge_that_a_skipped_pool_keeps_is_a_blocker(world, total_surge, quota, reason):
+    world.create(pool_set("a", "b", at_once=1, total_surge=total_surge))
+    world.cloud.quota = quota
+    world.deploy("db", 2, on=world.nodes("a"), budget={"max_unavailable": 0})
+    world.deploy("web", 2, on=world.nodes("a"), placement=on_pool("a"))
+    world.update(image="v2")
+    world.run(minutes=20)
+    world.annotate(skip="a")
+    world.run(minutes=30)
+    assert world.phases() == {"a": "Skipped", "b": "Stuck"}
+    assert "the skipped pool a" in world.blocker("b", reason).message
 
 
 def test_a_set_created_paused_makes_nothing(world):

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from nodepoolset.api import names
+from nodepoolset.errors import RetryAfter
 from nodepoolset.rollout.workload import PodKind, PodPhase, Requirement
 from nodepoolset.simulation.apps import App
 from tests.support.manifests import pool, pool_set
@@ -66,6 +68,33 @@ def test_drains_with_no_room_for_either_stop_taking_turns(world):
     assert len(world.referee.evictions) == evictions
 
     world.add_foreign_node()
+    world.finish()
+
+
+def test_a_drain_that_gets_on_keeps_taking_its_turn_from_a_hopeless_one(world):
+    world.create(pool_set(no_surge("a"), pool("b", 1)))
+    huge = world.deploy("huge", 2, on=world.nodes("a") * 2, budget=ONE_AT_A_TIME)
+    world.deploy("web", 30, on=world.nodes("b") * 30, start_time=30, budget=ONE_AT_A_TIME)
+    huge.cpu = 64
+    world.update(image={"a": "v2"})
+    world.run(seconds=10)
+    world.update(image="v2")
+    for _ in range(3):
+        world.run(minutes=4)
+        [pending] = [pod for pod in world.plane.pods_of(huge) if pod.node is None]
+        world.plane.delete_pod(pending.uid)
+    world.run(minutes=60)
+    assert world.phases() == {"a": "Stuck", "b": "Ready"}
+
+
+def test_a_node_that_cannot_be_patched_for_long_is_a_blocker(world, monkeypatch):
+    world.create(pool_set("a"))
+    with monkeypatch.context() as patched:
+        patched.setattr(world.plane, "patch", Mock(side_effect=RetryAfter("a webhook is down")))
+        world.update(image="v2")
+        world.run(minutes=30)
+    assert world.phases() == {"a": "Stuck"}
+    assert "a webhook is down" in world.blocker("a", "ClusterUnreachable").message
     world.finish()
 
 

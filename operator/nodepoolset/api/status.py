@@ -42,6 +42,7 @@ class Reason(StrEnum):
     POD_WOULD_NOT_FIT = "PodWouldNotFit"
     VOLUME_ATTACHED = "VolumeAttached"
     QUOTA_EXCEEDED = "QuotaExceeded"
+    SURGE_HELD = "SurgeHeld"
     STOCKOUT = "Stockout"
     RESERVATION_EXHAUSTED = "ReservationExhausted"
     NODE_NOT_READY = "NodeNotReady"
@@ -105,7 +106,8 @@ class Ticket(Model):
     gave_way_to: str | None = None
     """The token of the drain for which this one last uncordoned its node."""
     vain_waits: int | None = None
-    """How often it cordoned again because the drain that it gave way to got nowhere."""
+    """How often it cordoned again because the drain that it gave way to got nowhere, since its
+    own last progress."""
     empty_since: Timestamp | None = None
     """When the wait for volumes to detach began."""
     by_autoscaler: bool | None = None

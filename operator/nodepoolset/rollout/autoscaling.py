@@ -45,9 +45,9 @@ def live_sizes(pool: Pool, sizes: dict[str, int], ledger: Ledger) -> dict[str, i
 
 
 def guessed_surge(pool: Pool, most: int) -> Counter[str]:
-    """With the ledger lost: new machines that are shielded, or too young to be."""
+    """With the ledger lost: new machines that are shielded, or have no node yet."""
     new = (m for m in pool.members if m.staying and not m.outdated)
-    spare = [m for m in new if not (m.node and m.node.marks) or m.node.marks.shield]
+    spare = [m for m in new if m.node is None or (m.node.marks and m.node.marks.shield)]
     old = [member for member in pool.members if member.outdated]
     replaced = sum(not member.staying for member in old)
     return by_zone(spare[replaced : min(most, len(old))])

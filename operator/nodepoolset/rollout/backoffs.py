@@ -3,7 +3,7 @@
 from nodepoolset.api.status import Backoff, Blocker, Reason, Step, Ticket
 from nodepoolset.rollout.provider import Problem
 from nodepoolset.rollout.state import Pool, Rollout
-from nodepoolset.rollout.words import quoted
+from nodepoolset.rollout.words import named, quoted
 
 _FIRST_WAIT = 2.0
 _LONGEST_WAIT = 120.0
@@ -86,14 +86,14 @@ def may_ask(rollout: Rollout, pool: Pool, zone: str, held: int) -> bool:
 
 def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
     without_surge = sum(
-        min(each.footprint, each.replicas) if each.intent else each.footprint
+        min(each.footprint, each.replicas) if each.intent and not each.skipped else each.footprint
         for each in rollout.pools
     )
     # A blue-green pool that is refused too will give its part back, and frees nothing.
     others_surge = any(
         each.intent and each.footprint > each.replicas and not (each.blue_green and each.backoffs)
         for each in rollout.pools
-        if each is not pool
+        if each is not pool and not each.skipped
     )
     if (backoff.ceiling or 0) > without_surge and (others_surge or not pool.blue_green):
         if not any(ticket.step is not Step.REMOVING or ticket.node for ticket in pool.tickets):
@@ -104,6 +104,9 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
         mend = "Raise that limit or free some of it, or shrink the pool"
     elif backoff.reason in FREED_BY_A_REMOVAL and pool.blue_green:
         mend = "BlueGreen needs all of its new machines at once: make room, or use RollingUpdate"
+    kept = [each.name for each in rollout.pools if each.skipped and each.footprint > each.replicas]
+    if backoff.reason == Reason.QUOTA_EXCEEDED and kept:
+        mend = f"Surge machines stay with the skipped {named('pool', kept)}. {mend}"
     pool.blockers.append(
         Blocker(
             reason=backoff.reason,

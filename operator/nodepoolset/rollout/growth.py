@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import islice
 
-from nodepoolset.api.status import Step
+from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.actions import Grow
 from nodepoolset.rollout.autoscaling import may_grow, with_room
 from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
@@ -75,6 +75,15 @@ class _Grower:
             and may_ask(self._rollout, self.pool, zone, held)
         ]
 
+    def lacks_quota_in(self, zone: str) -> bool:
+        backoff = self.pool.backoffs.get(zone)
+        return backoff is not None and backoff.reason == Reason.QUOTA_EXCEEDED
+
+    def could_use_quota(self) -> bool:
+        """It is asking for a machine, or will be, for a node that it can drain."""
+        zones = (z for z in +self.needs if not self.pool.stuck or self.lacks_quota_in(z))
+        return bool(self.pool.requested) or any(not self.rank(zone)[0] for zone in zones)
+
     def rank(self, zone: str) -> tuple[bool, int]:
         """A machine that could only stand beside a node that cannot be drained comes last."""
         extra = self._have[zone] - self._want[zone]
@@ -145,6 +154,10 @@ def _may_surge_whole(rollout: Rollout, grower: _Grower, surge: int, limit: int |
 def _most_urgent(growers: list[_Grower], held: int) -> tuple[_Grower, str] | None:
     """The pool with the most rounds to go decides when the rollout ends, so it is served first."""
     options = [(grower, zone) for grower in growers for zone in grower.zones(held)]
+    # Quota that comes free is for a pool that can use it, whichever backoff ends first.
+    useless = [(g, zone) for g, zone in options if g.lacks_quota_in(zone) and g.rank(zone)[0]]
+    if useless and any(grower.could_use_quota() for grower in growers):
+        options = [option for option in options if option not in useless]
 
     def urgency(option: tuple[_Grower, str]) -> tuple[bool, float, int]:
         grower, zone = option
@@ -168,7 +181,18 @@ def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
         report_backoff(rollout, pool, backoff)
     if +grower.needs and grower.room > 0 and not grower.policies.has_room(grower.home):
         grower.policies.report_full(pool, grower.home)
-    if grower.zones(held):
-        holders = [each.name for each in rollout.pools if surge_of(each) and each is not pool]
-        if holders:
-            pool.excuses.append(f"surge budget (maxTotalSurge), held by {named('pool', holders)}")
+    limited = rollout.snapshot.resource.spec.node_pool_update_policy.max_total_surge is not None
+    if limited and grower.zones(held):
+        _report_holders(pool, [p for p in rollout.pools if surge_of(p) and p is not pool])
+
+
+def _report_holders(pool: Pool, holders: list[Pool]) -> None:
+    who = named("pool", [each.name for each in holders]) if holders else None
+    if who and all(each.skipped for each in holders) and not pool.tickets:
+        message = (
+            f"maxTotalSurge is used up by the skipped {who}, whose new nodes run pods. "
+            "Raise maxTotalSurge, or end the skip"
+        )
+        pool.blockers.append(Blocker(reason=Reason.SURGE_HELD, message=message))
+    elif who:
+        pool.excuses.append(f"surge budget (maxTotalSurge), held by {who}")

@@ -17,6 +17,8 @@ _IDENTITY = frozenset({names.SET_LABEL, names.POOL_LABEL, names.REVISION_LABEL})
 _EXCLUDE = names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL
 # A change whose reply was lost may have been made all the same.
 _SHOWS_WITHIN = 15.0
+# Conflicts and a busy API server are over sooner. A webhook that is down is not.
+_MOST_RETRIES = 8
 
 
 def group_labels(rollout: Rollout, intent: PoolIntent, revision: str) -> dict[str, str]:
@@ -54,7 +56,7 @@ def mark_nodes(rollout: Rollout) -> bool:
             pool.tidy = False
             rollout.request(action)
             last = rollout.recall.get(action.key)
-            if last and last.failed and last.problem:
+            if last and last.problem and (last.failed or last.attempts >= _MOST_RETRIES):
                 pool.blockers.append(_refused(node, last.problem.message))
             elif (OUTDATED in action.taints) != (OUTDATED in node.taints) or (
                 node.unschedulable and not action.unschedulable
@@ -186,6 +188,6 @@ def _refused(node: Node, words: str) -> Blocker:
     return Blocker(
         reason=Reason.CLUSTER_UNREACHABLE,
         message=f"The cluster refuses a change to node {node.name}: {quoted(words)}. Let the "
-        "operator patch nodes, in RBAC and in any admission rule",
+        "operator patch nodes, in RBAC and in any admission rule or webhook",
         node=node.name,
     )

@@ -21,12 +21,15 @@ VOLUME_WAIT = 120.0
 
 def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) -> None:
     soaking = kept_for_soak(rollout, drains)
+    emptied = {drain.pool for drain in drains if not drain.pods_left}
+    short = {pool for pool in emptied if awaits_an_uncordon(rollout, pool)}
     for drain in drains:
         node = drain.member.node
         _notice_progress(rollout, drain)
         if drain.pods_left or drain in soaking or (node and not is_cordoned(rollout, node)):
             continue
-        if drain.ticket.step is Step.DRAINING and may_remove(rollout, drain, allowance):
+        due = drain.ticket.step is Step.DRAINING and drain.pool not in short
+        if due and may_remove(rollout, drain, allowance):
             drain.member.ticket = amended(drain.ticket, step=Step.REMOVING)
             rollout.progressed(drain.pool)
             if drain.returned:
@@ -38,11 +41,7 @@ def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) 
 
 
 def may_remove(rollout: Rollout, drain: Drain, allowance: Allowance) -> bool:
-    return (
-        not awaits_an_uncordon(rollout, drain.pool)
-        and _volumes_detached(rollout, drain)
-        and _budgets_cover_returned(rollout, drain, allowance)
-    )
+    return _volumes_detached(rollout, drain) and _budgets_cover_returned(rollout, drain, allowance)
 
 
 def _notice_progress(rollout: Rollout, drain: Drain) -> None:
@@ -51,8 +50,9 @@ def _notice_progress(rollout: Rollout, drain: Drain) -> None:
     started = drain.pool.last_progress
     if fewest is None or left >= fewest:
         return
-    if started is None or rollout.passed(started + rollout.deadline / 10):
-        drain.member.ticket = amended(drain.ticket, pods_left=left)
+    due = started is None or rollout.passed(started + rollout.deadline / 10)
+    if due or drain.ticket.vain_waits:
+        drain.member.ticket = amended(drain.ticket, pods_left=left, vain_waits=None)
         rollout.progressed(drain.pool)
 
 

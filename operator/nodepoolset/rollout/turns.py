@@ -1,10 +1,11 @@
 """Which drains have their node cordoned, so that they never block each other."""
 
 from nodepoolset.api.status import Step
+from nodepoolset.rollout.autoscaling import with_room
 from nodepoolset.rollout.drain import Drain, Pace
 from nodepoolset.rollout.fit import could_host
 from nodepoolset.rollout.marks import awaits_an_uncordon
-from nodepoolset.rollout.state import Rollout, amended
+from nodepoolset.rollout.state import Pool, Rollout, amended
 from nodepoolset.rollout.workload import CORDON
 
 # Time for the scheduler to find a place, once a pod that was in the way has ended.
@@ -72,11 +73,16 @@ def awaits_room(rollout: Rollout, drain: Drain, drains: list[Drain]) -> bool:
     """Pods that an earlier drain left with no node keep its budget shut, and a node is coming."""
     if drain.member.backed or not drain.homeless:
         return False
-    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
-    return any(ticket.step in steps for pool in rollout.pools for ticket in pool.tickets) or any(
+    return any(map(_gets_a_node, rollout.pools)) or any(
         other.ticket.step is Step.DRAINING and not other.pods_left and not other.returned
         for other in drains
     )
+
+
+def _gets_a_node(pool: Pool) -> bool:
+    held_back = len(pool.requested) - len(with_room(pool))
+    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
+    return sum(ticket.step in steps for ticket in pool.tickets) > held_back
 
 
 def must_give_way(drain: Drain, starving: Drain) -> bool:
