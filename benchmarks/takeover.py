@@ -1,4 +1,4 @@
-"""How long the standby takes to lead, from the signal that ends the leader."""
+"""From the signal that ends the leader, until it has exited and the standby leads."""
 
 import signal
 import time

@@ -58,7 +58,8 @@ class Operator:
         self._running: dict[str, asyncio.Task[object]] = {}
         self._logged_in = False
         self._elected = False
-        self._deposed = asyncio.Event()
+        self._deposed = False
+        self._ending = asyncio.Event()
 
     async def run(self) -> None:
         """Returns on SIGTERM or Ctrl-C."""
@@ -84,9 +85,9 @@ class Operator:
                 identity=cast(Any, "nodepoolset"),
                 clusterwide=not options.namespaces,
                 namespaces=options.namespaces,
-                stop_flag=self._deposed,
+                stop_flag=self._ending,
             )
-        if self._deposed.is_set():
+        if self._deposed:
             log.error("This replica lost its Lease, and ends. Started again, it stands by")
             raise SystemExit(1)
 
@@ -124,7 +125,8 @@ class Operator:
             await (leadership.keep() if leadership else asyncio.Future())
         except Exception:
             log.exception("The election broke")
-        self._deposed.set()
+        self._deposed = True
+        self._ending.set()
 
     async def _login(self, **_: Any) -> kopf.AiohttpSession:
         # kopf logs in again after each 401, at once.
@@ -156,6 +158,7 @@ class Operator:
 
     async def _stop(self, **_: Any) -> None:
         self._elected = False
+        self._ending.set()  # or kopf waits 5 s for its own task that watches the flag
         await self._tasks.cancel()
         if self._leadership:
             await self._leadership.release()
