@@ -84,7 +84,9 @@ def _has_our_cordon(rollout: Rollout, node: Node) -> bool:
         return True
     if last is None or last.failed or not isinstance(sent := last.action, MarkNode):
         return False
-    unseen = sent.version == node.version and sent.marks is not None and sent.marks.cordon
+    # An earlier attempt may have been a cordon whose reply was lost.
+    cordons = last.attempts > 0 or (sent.marks is not None and sent.marks.cordon)
+    unseen = cordons and sent.version == node.version
     return unseen and not rollout.passed(last.repeat_at + _SHOWS_WITHIN)
 
 
