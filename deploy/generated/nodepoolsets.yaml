@@ -318,6 +318,11 @@ spec:
                               byAutoscaler:
                                 type: boolean
                                 description: True for a machine that the provider's autoscaler asked for.
+                              heldSince:
+                                format: date-time
+                                type: string
+                                description: Since when the request is not sent, because the autoscaler
+                                  has taken its place.
                             required:
                             - token
                             - step

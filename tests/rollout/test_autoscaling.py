@@ -4,6 +4,7 @@ import pytest
 
 from nodepoolset.api import names
 from tests.support.manifests import pool, pool_set
+from tests.support.scene import on_pool
 
 ZONES = ["zone-a", "zone-b"]
 
@@ -110,6 +111,47 @@ def test_a_late_request_waits_if_the_autoscaler_has_filled_the_pool(world, crowd
     world.run(minutes=30)
     assert world.status.phase == ("Stuck" if crowded else "Ready")
     assert world.referee.peak_machines == 3
+
+
+def fill_the_last_place(world, name):
+    """The autoscaler makes a machine while the provider is too busy for the operator."""
+    world.faults.busy = 1
+    world.run(seconds=1)
+    assert [ticket.step for ticket in world.pool(name).ledger.tickets] == ["Growing"]
+    [group] = [g.name for g in world.cloud.groups.values() if g.pool == name and g.bounds]
+    world.cloud.grow(group, "zone-a", "auto")
+    world.referee.note_autoscaling(added_to=name)
+    world.run(seconds=10)
+    world.faults.busy = 0
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_request_lapses_if_no_removal_will_make_room(world, restarts):
+    bounds = {"minReplicas": 2, "maxReplicas": 2}
+    world.create(pool_set(pool("a", 2, surge=0, unavailable=1, autoscaling=bounds)))
+    world.update(image="v2")
+    world.run_until(lambda: world.images("a") == {"v2": 1} and len(world.referee.removed) == 2)
+    fill_the_last_place(world, "a")
+    if restarts:
+        world.restart_operator()
+    world.run(seconds=80)
+    assert "autoscaler has taken" in world.pool("a").waiting_for
+    world.finish()
+    assert (world.referee.peak_machines, len(world.referee.grown)) == (2, 1)
+
+
+def test_a_request_that_the_autoscaler_has_made_surge_keeps_to_the_total(world):
+    bounds = {"minReplicas": 2, "maxReplicas": 2}
+    pools = [pool("b", 3), pool("a", 2, surge=1, unavailable=1, autoscaling=bounds)]
+    world.create(pool_set(*pools, total_surge=1))
+    world.deploy("held", 3, cpu=3, placement=on_pool("b"), budget={"max_unavailable": 0})
+    world.update(image={"b": "v2"})
+    world.run(minutes=2)
+    world.update(image="v2")
+    world.run_until(lambda: world.images("a") == {"v2": 1} and len(world.referee.removed) == 2)
+    fill_the_last_place(world, "a")
+    world.run(minutes=10)
+    assert (world.phases()["a"], world.referee.peak_machines) == ("Ready", 6)
 
 
 def test_a_surge_node_is_shielded_while_it_is_needed(world, app):

@@ -54,6 +54,14 @@ def test_with_less_quota_than_surge_it_rolls_with_what_there_is(world):
     assert world.seen.isdisjoint({"Stuck", "QuotaExceeded"})
 
 
+def test_a_wait_for_quota_names_the_pool_that_holds_it(world):
+    world.create(pool_set(pool("a", 9), "b"))
+    world.cloud.quota = 12
+    world.update(image="v2")
+    world.run(seconds=45)
+    assert world.pool("b").waiting_for == "quota, held by the surge machines of pool a"
+
+
 def test_with_no_quota_it_is_stuck_and_never_falls_back_to_old_nodes_first(world):
     world.create(pool_set(pool("a", 3, surge=5)))
     world.deploy("web", 3)

@@ -131,6 +131,27 @@ def test_a_cordon_that_the_watch_has_yet_to_show_is_not_sent_again(world):
     assert len(patches) == 1
 
 
+def test_a_cordon_whose_reply_was_lost_counts_even_after_another_patch(world):
+    world.create(pool_set(pool("a", 2, surge=0, unavailable=1)))
+    world.deploy("web", 2, cpu=3)
+    world.faults.node_lag, world.faults.lost_reply = 10, 1
+    world.update(image="v2")
+    world.run_until(world.cordoned)
+    world.faults.lost_reply = 0
+    world.annotate(paused="true")
+    world.update(labels={"team": "blue"})
+    world.run(seconds=2)
+    world.deploy(
+        "db",
+        on=[n for n in world.nodes() if n.unschedulable],
+        start_time=0,
+        budget={"max_unavailable": 0},
+    )
+    world.annotate(paused="false")
+    world.run(seconds=5)
+    assert (len(world.cordoned()), len(world.events("DrainStarted"))) == (1, 1)
+
+
 def test_a_new_node_that_is_deleted_before_it_counts_is_replaced(world):
     world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "1m"})))
     old = world.node_names()

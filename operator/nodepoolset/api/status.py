@@ -112,6 +112,8 @@ class Ticket(Model):
     """When the wait for volumes to detach began."""
     by_autoscaler: bool | None = None
     """True for a machine that the provider's autoscaler asked for."""
+    held_since: Timestamp | None = None
+    """Since when the request is not sent, because the autoscaler has taken its place."""
 
 
 class Backoff(Model):

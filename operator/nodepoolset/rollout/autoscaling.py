@@ -9,7 +9,7 @@ from collections import Counter
 from nodepoolset.api.status import Ledger, Step, Ticket
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.provider import Bounds, Group, MachineState
-from nodepoolset.rollout.state import Member, Pool, by_zone
+from nodepoolset.rollout.state import Member, Pool, Rollout, amended, by_zone
 
 
 def head_count(pool: Pool) -> Counter[str]:
@@ -69,7 +69,7 @@ def bounds_for(pool: Pool, group: Group) -> Bounds | None:
         return None  # the two could each use the pool's whole headroom
     if pool.rolling and group is pool.current and _has_a_dropped_zone(pool, group):
         return None  # it would refill that zone, which a group keeps until it is empty
-    asked = sum(ticket.group == group.name for ticket in pool.requested)
+    asked = sum(ticket.group == group.name for ticket in pool.to_send)
     members = [member for member in pool.members if member.group is group]
     if group is not pool.current and any(member.step is Step.REMOVING for member in members):
         return None  # it would refill the place that is being freed for a new node
@@ -86,17 +86,25 @@ def _has_a_dropped_zone(pool: Pool, group: Group) -> bool:
     return bool(wanted) and not set(group.zones) <= set(wanted)
 
 
-def with_room(pool: Pool) -> list[Ticket]:
-    """The requests to send. Where the autoscaler has taken one's place, it waits for a removal."""
-    if not (pool.intent and pool.intent.bounds) or all(member.staying for member in pool.members):
-        return pool.requested
-    room = pool.intent.bounds.most + pool.intent.max_surge - len(pool.members)
-    return pool.requested[: max(room, 0)]
+def hold_requests(rollout: Rollout, pool: Pool, over_budget: int) -> None:
+    """A request whose place the autoscaler has taken waits for a removal, or lapses."""
+    if pool.intent is None:
+        return
+    bounds = pool.intent.bounds
+    over = max(pool.footprint - bounds.most - pool.intent.max_surge, over_budget) if bounds else 0
+    late = {ticket.token for ticket in pool.requested[::-1][: max(over, 0)]}
+    for index, ticket in enumerate(pool.loose):
+        if ticket.token in late:
+            pool.loose[index] = amended(ticket, held_since=ticket.held_since or rollout.now)
+        elif ticket.held_since:
+            pool.loose[index] = amended(ticket, held_since=None)
+    if late:
+        pool.excuses.append("a request to lapse, whose place the autoscaler has taken")
 
 
 def may_grow(pool: Pool, name: str) -> bool:
     """Bounds make room first: some providers clamp a group to them."""
-    asked = sum(ticket.group == name for ticket in pool.requested)
+    asked = sum(ticket.group == name for ticket in pool.to_send)
     group = next((group for group in pool.groups if group.name == name), None)
     return not (group and group.bounds and pool.intent) or _size(group) + asked <= group.bounds.most
 

@@ -90,14 +90,16 @@ def report_backoff(rollout: Rollout, pool: Pool, backoff: Backoff) -> None:
         for each in rollout.pools
     )
     # A blue-green pool that is refused too will give its part back, and frees nothing.
-    others_surge = any(
-        each.intent and each.footprint > each.replicas and not (each.blue_green and each.backoffs)
+    holders = [
+        each.name
         for each in rollout.pools
-        if each is not pool and not each.skipped
-    )
-    if (backoff.ceiling or 0) > without_surge and (others_surge or not pool.blue_green):
+        if each.intent and each.footprint > each.replicas and each is not pool
+        if not (each.skipped or (each.blue_green and each.backoffs))
+    ]
+    if (backoff.ceiling or 0) > without_surge and (holders or not pool.blue_green):
         if not any(ticket.step is not Step.REMOVING or ticket.node for ticket in pool.tickets):
-            pool.excuses.append("quota that this rollout's other surge machines hold")
+            whose = named("pool", holders) if holders else "this rollout"
+            pool.excuses.append(f"quota, held by the surge machines of {whose}")
         return
     mend = _MENDS.get(backoff.reason, "Mend the cause that this names")
     if backoff.reason in FREED_BY_A_REMOVAL and pool.footprint < pool.replicas:

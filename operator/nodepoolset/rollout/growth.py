@@ -5,7 +5,7 @@ from itertools import islice
 
 from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.actions import Grow
-from nodepoolset.rollout.autoscaling import may_grow, with_room
+from nodepoolset.rollout.autoscaling import hold_requests, may_grow
 from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
 from nodepoolset.rollout.blue_green import lacks_quota, must_give_back
 from nodepoolset.rollout.obstacles import Obstacles
@@ -131,8 +131,14 @@ def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
 
     for grower in growers:
         _report(rollout, grower, held)
+    _send_requests(rollout, limit)
+
+
+def _send_requests(rollout: Rollout, limit: int | None) -> None:
+    excess = 0 if limit is None else sum(map(surge_of, rollout.pools)) - limit
     for pool in rollout.pools:
-        for ticket in with_room(pool):
+        hold_requests(rollout, pool, over_budget=min(surge_of(pool), excess))
+        for ticket in pool.to_send:
             action = Grow(ticket.group, ticket.zone, ticket.token)
             if may_grow(pool, ticket.group):
                 rollout.call(pool, action, f"a new machine in zone {ticket.zone}")

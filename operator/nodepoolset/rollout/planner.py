@@ -17,13 +17,13 @@ from nodepoolset.rollout.drain import Drain, assess
 from nodepoolset.rollout.evictions import Allowance, evict_from_drains, evict_strays
 from nodepoolset.rollout.groups import awaits_group, keep_groups
 from nodepoolset.rollout.growth import admit_growth
-from nodepoolset.rollout.marks import mark_nodes
+from nodepoolset.rollout.marks import awaits_an_uncordon, mark_nodes
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.removal import remove_drained
 from nodepoolset.rollout.report import report
 from nodepoolset.rollout.retirement import admit_retirements
 from nodepoolset.rollout.slots import assign_slots, close_windows, release_slots
-from nodepoolset.rollout.state import LEAVING, Mode, Note, Rollout, Snapshot, amended
+from nodepoolset.rollout.state import LEAVING, Mode, Note, Pool, Rollout, Snapshot, amended
 from nodepoolset.rollout.survey import survey
 from nodepoolset.rollout.tickets import settle_tickets
 from nodepoolset.rollout.turns import take_turns
@@ -60,10 +60,11 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     keep_groups(rollout)
 
     drains = _drains_by_rank(rollout, obstacles)
-    take_turns(rollout, drains)
+    short = _short_of_an_uncordon(rollout, drains)
+    take_turns(rollout, drains, short)
     marked = mark_nodes(rollout)
     allowance = Allowance(rollout, drains)
-    remove_drained(rollout, drains, allowance)
+    remove_drained(rollout, drains, allowance, short)
     evict_from_drains(rollout, drains, allowance, marked=marked)
     evict_strays(rollout)
 
@@ -112,6 +113,11 @@ def must_store_first(before: Status, after: Status) -> bool:
 def _drains_by_rank(rollout: Rollout, obstacles: Obstacles) -> list[Drain]:
     drains = (assess(rollout, p, m, obstacles) for p, m in rollout.members() if m.step in LEAVING)
     return sorted(drains, key=lambda drain: drain.rank)
+
+
+def _short_of_an_uncordon(rollout: Rollout, drains: list[Drain]) -> set[Pool]:
+    stepping = {d.pool for d in drains if d.ticket.step is Step.WAITING or not d.pods_left}
+    return {pool for pool in stepping if awaits_an_uncordon(rollout, pool)}
 
 
 def _is_finished(rollout: Rollout) -> bool:

@@ -9,20 +9,21 @@ from nodepoolset.rollout.blue_green import kept_for_soak
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.evictions import Allowance
 from nodepoolset.rollout.fit import could_host
-from nodepoolset.rollout.marks import awaits_an_uncordon, is_cordoned
+from nodepoolset.rollout.marks import is_cordoned
 from nodepoolset.rollout.obstacles import about
 from nodepoolset.rollout.provider import MachineState
-from nodepoolset.rollout.state import Rollout, amended
+from nodepoolset.rollout.state import Pool, Rollout, amended
 from nodepoolset.rollout.words import named
 
 # A DaemonSet's volume never detaches, so the wait has an end.
 VOLUME_WAIT = 120.0
 
 
-def remove_drained(rollout: Rollout, drains: list[Drain], allowance: Allowance) -> None:
+def remove_drained(
+    rollout: Rollout, drains: list[Drain], allowance: Allowance, short: set[Pool]
+) -> None:
+    """The pools in `short` await an uncordon, and give up no machine before it."""
     soaking = kept_for_soak(rollout, drains)
-    emptied = {drain.pool for drain in drains if not drain.pods_left}
-    short = {pool for pool in emptied if awaits_an_uncordon(rollout, pool)}
     for drain in drains:
         node = drain.member.node
         _notice_progress(rollout, drain)

@@ -199,6 +199,10 @@ class Pool:
         return [ticket for ticket in self.loose if ticket.step is Step.GROWING]
 
     @property
+    def to_send(self) -> list[Ticket]:
+        return [ticket for ticket in self.requested if ticket.held_since is None]
+
+    @property
     def footprint(self) -> int:
         """Every machine that the provider has, or may have, for this pool."""
         return len(self.members) + len(self.requested)

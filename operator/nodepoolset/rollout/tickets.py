@@ -9,6 +9,8 @@ from nodepoolset.rollout.state import LEAVING, Member, Mode, Pool, Rollout, amen
 
 # Longer than Kubernetes takes to clear away the pods of a deleted Node.
 _LOST_AFTER = 90.0
+# Longer than a provider takes to show a machine that it has agreed to make.
+_LAPSES_AFTER = 120.0
 
 
 def settle_tickets(rollout: Rollout) -> None:
@@ -73,7 +75,9 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
         if last and last.result is Result.RUNNING:
             return  # were the machine removed now, the call under way could make it again
     if ticket and ticket.step in (Step.GROWING, Step.BOOTING):
-        ticket = member.ticket = amended(ticket, step=Step.BOOTING, machine=machine.id)
+        ticket = member.ticket = amended(
+            ticket, step=Step.BOOTING, machine=machine.id, held_since=None
+        )
 
     refused = None if member.excused else member.refusal
     if refused and member.step is not Step.REMOVING and (ticket or not pool.orphaned):
@@ -126,12 +130,15 @@ def is_lost(rollout: Rollout, member: Member) -> bool:
 def _stays_open(rollout: Rollout, pool: Pool, ticket: Ticket) -> bool:
     """Decides on a ticket whose machine the provider does not show."""
     if ticket.step is Step.GROWING:
-        # Only a refusal proves that no machine is on its way.
+        # That no machine is on its way is proved by a refusal, or by long asking for none.
         last = rollout.recall.get(Grow(ticket.group, ticket.zone, ticket.token).key)
         if last and last.result is Result.FAILED and last.problem:
             back_off(rollout, pool, ticket.zone, last.problem)
             return False
-        return True
+        if ticket.held_since is None:
+            return True
+        silent_since = max(ticket.held_since, last.repeat_at if last else 0)
+        return not rollout.passed(silent_since + _LAPSES_AFTER)
     if ticket.step is Step.REMOVING:
         # Pods that went down with the machine count as healthy until Kubernetes notices.
         pods = rollout.cluster.pods_to_drain(ticket.node)

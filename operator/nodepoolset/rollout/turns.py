@@ -1,10 +1,8 @@
 """Which drains have their node cordoned, so that they never block each other."""
 
 from nodepoolset.api.status import Step
-from nodepoolset.rollout.autoscaling import with_room
 from nodepoolset.rollout.drain import Drain, Pace
 from nodepoolset.rollout.fit import could_host
-from nodepoolset.rollout.marks import awaits_an_uncordon
 from nodepoolset.rollout.state import Pool, Rollout, amended
 from nodepoolset.rollout.workload import CORDON
 
@@ -14,12 +12,10 @@ _GIVE_WAY_AFTER = 5.0
 _MOST_VAIN_WAITS = 2
 
 
-def take_turns(rollout: Rollout, drains: list[Drain]) -> None:
-    """`drains` is in order of rank."""
+def take_turns(rollout: Rollout, drains: list[Drain], short: set[Pool]) -> None:
+    """`drains` is in order of rank. The pools in `short` await an uncordon."""
     by_token = {drain.ticket.token: drain for drain in drains}
     starving: list[Drain] = []
-    starting = {drain.pool for drain in drains if drain.ticket.step is Step.WAITING}
-    short = {pool for pool in starting if awaits_an_uncordon(rollout, pool)}
     for drain in drains:
         if drain.ticket.step is Step.WAITING and drain.pool in short:
             _wait(drain, "a node that is to stay to be uncordoned")
@@ -80,9 +76,7 @@ def awaits_room(rollout: Rollout, drain: Drain, drains: list[Drain]) -> bool:
 
 
 def _gets_a_node(pool: Pool) -> bool:
-    held_back = len(pool.requested) - len(with_room(pool))
-    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
-    return sum(ticket.step in steps for ticket in pool.tickets) > held_back
+    return any(t.step in (Step.REMOVING, Step.GROWING, Step.BOOTING) for t in pool.tickets)
 
 
 def must_give_way(drain: Drain, starving: Drain) -> bool:
