@@ -135,7 +135,7 @@ def test_a_request_lapses_if_no_removal_will_make_room(world, restarts):
     if restarts:
         world.restart_operator()
     world.run(seconds=80)
-    assert "autoscaler has taken" in world.pool("a").waiting_for
+    assert "room under maxReplicas" in world.pool("a").waiting_for
     world.finish()
     assert (world.referee.peak_machines, len(world.referee.grown)) == (2, 1)
 
@@ -254,3 +254,15 @@ def test_growth_does_not_start_a_soak_over(world, app):
     world.scale(app, 4)
     assert world.finish() < 35 * 60
     assert (len(world.events("SoakStarted")), len(world.referee.evictions)) == (1, 3)
+
+
+def test_a_full_pool_names_the_deletion_that_keeps_it_from_a_replacement(world):
+    bounds = {"minReplicas": 2, "maxReplicas": 2}
+    world.create(pool_set(pool("a", 2, surge=0, unavailable=1, autoscaling=bounds)))
+    world.cloud.delete_time = 3600
+    doomed = next(iter(world.cloud.instances.values())).machine
+    world.cloud.remove(doomed)
+    world.run(minutes=40)
+    assert (world.status.phase, world.events("MachinesRequested")) == ("Stuck", [])
+    assert doomed.id in world.blocker("a", "ProviderError").message
+    world.finish()

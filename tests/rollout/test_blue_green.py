@@ -107,3 +107,26 @@ def test_two_pools_that_each_lack_quota_turn_stuck(world):
     world.update(image="v2")
     world.run(minutes=30)
     assert world.phases() == {"a": "Stuck", "b": "Stuck"}
+
+
+def test_the_soak_waits_for_every_old_node_however_few_tickets_a_pool_gets(world, monkeypatch):
+    monkeypatch.setattr("nodepoolset.rollout.state._TICKETS_PER_SET", 2)
+    world.create(pool_set(blue_green("a", 4)))
+    world.update(image="v2")
+    world.run_until(lambda: world.events("SoakStarted"))
+    world.run(minutes=1)
+    assert len(world.cordoned()) == 4
+    world.finish()
+    assert len(world.events("SoakStarted")) == 1
+
+
+def test_more_old_nodes_than_status_can_keep_take_turns_or_are_refused(world, monkeypatch):
+    monkeypatch.setattr("nodepoolset.rollout.blue_green.MOST_OLD_NODES", 4)
+    world.create(pool_set(blue_green("a"), blue_green("b"), blue_green("c", 5)))
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert "pool a to end" in world.pool("b").waiting_for
+    assert "Split it" in world.blocker("c", "InvalidSpec").message
+    world.run(minutes=150)
+    assert world.phases() == {"a": "Ready", "b": "Ready", "c": "Stuck"}
+    assert world.referee.peak_machines == 11 + 3

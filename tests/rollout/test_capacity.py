@@ -265,3 +265,11 @@ def test_max_unavailable_mends_a_rollout_that_is_out_of_quota(world, surge):
     world.run(minutes=20)
     world.update(updateStrategy={"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 1}})
     world.finish()
+
+
+def test_pools_at_rest_take_none_of_the_tickets(world, monkeypatch):
+    monkeypatch.setattr("nodepoolset.rollout.state._TICKETS_PER_SET", 4)
+    world.create(pool_set(pool("a", 4, surge=4), "b", "c", "d"))
+    world.update(image={"a": "v2"})
+    world.run(seconds=5)
+    assert len(world.referee.grown) == 4

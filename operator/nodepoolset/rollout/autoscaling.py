@@ -86,20 +86,28 @@ def _has_a_dropped_zone(pool: Pool, group: Group) -> bool:
     return bool(wanted) and not set(group.zones) <= set(wanted)
 
 
-def hold_requests(rollout: Rollout, pool: Pool, over_budget: int) -> None:
-    """A request whose place the autoscaler has taken waits for a removal, or lapses."""
+def places_left(pool: Pool) -> float:
+    """Under maxReplicas and the surge. A machine that the autoscaler deletes still has one."""
+    if pool.intent is None or pool.intent.bounds is None:
+        return float("inf")
+    return pool.intent.bounds.most + pool.intent.max_surge - pool.footprint
+
+
+def hold_requests(rollout: Rollout, pool: Pool, over_budget: int) -> int:
+    """A request whose place is taken waits for a removal, or lapses. Returns how many wait."""
     if pool.intent is None:
-        return
-    bounds = pool.intent.bounds
-    over = max(pool.footprint - bounds.most - pool.intent.max_surge, over_budget) if bounds else 0
-    late = {ticket.token for ticket in pool.requested[::-1][: max(over, 0)]}
+        return 0
+    over = int(max(-places_left(pool), over_budget, 0)) if pool.autoscaled else 0
+    late = {ticket.token for ticket in pool.requested[::-1][:over]}
     for index, ticket in enumerate(pool.loose):
         if ticket.token in late:
             pool.loose[index] = amended(ticket, held_since=ticket.held_since or rollout.now)
         elif ticket.held_since:
             pool.loose[index] = amended(ticket, held_since=None)
     if late:
-        pool.excuses.append("a request to lapse, whose place the autoscaler has taken")
+        limit = "maxTotalSurge" if places_left(pool) >= 0 else "maxReplicas"
+        pool.excuses.append(f"room under {limit} for a machine that it has decided on")
+    return len(late)
 
 
 def may_grow(pool: Pool, name: str) -> bool:

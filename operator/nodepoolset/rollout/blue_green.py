@@ -2,11 +2,14 @@
 
 from collections import Counter
 
-from nodepoolset.api.status import Step
+from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.state import Pool, Rollout, by_zone
-from nodepoolset.rollout.words import moment
+from nodepoolset.rollout.words import moment, named
+
+# Each keeps its ticket until the soak ends, and status has room for only so many.
+MOST_OLD_NODES = 2000
 
 
 def green_is_up(pool: Pool) -> bool:
@@ -24,6 +27,22 @@ def must_give_back(rollout: Rollout, pool: Pool) -> bool:
     """Part of a surge is of no use, and would keep quota from pools that could finish."""
     refused = (b for b in pool.backoffs.values() if b.reason in FREED_BY_A_REMOVAL)
     return pool.blue_green and any(not rollout.passed(backoff.until) for backoff in refused)
+
+
+def fits_in_status(pool: Pool, begun: list[Pool]) -> bool:
+    """`begun` are the other blue-green pools that have their surge. A wait is reported."""
+    if pool.replicas > MOST_OLD_NODES:
+        message = (
+            f"BlueGreen keeps at most {MOST_OLD_NODES} old nodes, and the pool has "
+            f"{pool.replicas}. Split it, or set updateStrategy.type: RollingUpdate"
+        )
+        pool.blockers.append(Blocker(reason=Reason.INVALID_SPEC, message=message))
+        return False
+    if sum(each.replicas for each in (pool, *begun)) > MOST_OLD_NODES:
+        others = named("pool", [each.name for each in begun])
+        pool.excuses.append(f"{others} to end: BlueGreen keeps at most {MOST_OLD_NODES} old nodes")
+        return False
+    return True
 
 
 def kept_for_soak(rollout: Rollout, drains: list[Drain]) -> set[Drain]:

@@ -22,7 +22,7 @@ class Cluster:
         """The Pods that have yet to end, by the placement group that they select."""
         self._nodes_by_provider: dict[str, dict[str, Node]] = defaultdict(dict)
         self._pods_by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
-        self._unready_by_namespace: dict[str, dict[str, Pod]] = defaultdict(dict)
+        self._unready_by_label: dict[_Label, dict[str, Pod]] = defaultdict(dict)
         self._budgets_by_label: dict[_Label, dict[str, Selector]] = defaultdict(dict)
         self._budget_keys_by_pod: dict[str, list[str]] = {}
         """Filled as it is asked for."""
@@ -44,7 +44,8 @@ class Cluster:
                 if thing.node:
                     self._pods_by_node[thing.node][thing.uid] = thing
                 if not thing.ready and thing.phase is not PodPhase.FINISHED:
-                    self._unready_by_namespace[thing.namespace][thing.uid] = thing
+                    for label in _labels_of(thing):
+                        self._unready_by_label[label][thing.uid] = thing
                 if thing.must_leave and (demand := thing.placement.demand):
                     self.pods_by_demand[demand][thing.uid] = thing
             case Budget():
@@ -60,7 +61,8 @@ class Cluster:
             case Pod():
                 if pod := self.pods.pop(thing.uid, None):
                     _unlist(self._pods_by_node, pod.node or "", pod.uid)
-                    _unlist(self._unready_by_namespace, pod.namespace, pod.uid)
+                    for label in () if pod.ready else _labels_of(pod):
+                        _unlist(self._unready_by_label, label, pod.uid)
                     _unlist(self.pods_by_demand, pod.placement.demand or "", pod.uid)
                     self._budget_keys_by_pod.pop(pod.uid, None)
             case Budget():
@@ -86,8 +88,8 @@ class Cluster:
         if (keys := self._budget_keys_by_pod.get(pod.uid)) is None:
             keys = self._budget_keys_by_pod[pod.uid] = [
                 key
-                for label in (("", ""), *pod.labels.items())
-                if (found := self._budgets_by_label.get((pod.namespace, *label)))
+                for label in _labels_of(pod)
+                if (found := self._budgets_by_label.get(label))
                 for key, selector in found.items()
                 if selects(selector, pod.labels)
             ]
@@ -96,9 +98,14 @@ class Cluster:
         return [self.budgets[key] for key in keys]
 
     def unready_under(self, budget: Budget) -> list[Pod]:
-        pods = self._unready_by_namespace.get(budget.namespace, {}).values()
+        listed = (self._unready_by_label.get(label, {}) for label in _labels_that_lead_to(budget))
+        pods = (pod for entries in listed for pod in entries.values())
         found = (p for p in pods if not p.terminating and selects(budget.selector or (), p.labels))
         return sorted(found, key=lambda pod: pod.name)
+
+
+def _labels_of(pod: Pod) -> list[_Label]:
+    return [(pod.namespace, key, value) for key, value in (("", ""), *pod.labels.items())]
 
 
 def _labels_that_lead_to(budget: Budget) -> set[_Label]:

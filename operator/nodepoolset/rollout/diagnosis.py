@@ -81,7 +81,9 @@ def report_unsound_nodes(rollout: Rollout) -> None:
                 Blocker(reason=Reason.NODE_NOT_READY, message=message, node=node.name)
             )
     for pool, member in rollout.members():
-        if member.sound or not pool.intent or (member.excused and not pool.slot):
+        if member.sound or not pool.intent:
+            continue
+        if member.excused and not pool.slot and (member.staying or not pool.lacks_machines):
             continue
         if member.sound_at:
             pool.excuses.append(f"node {member.name} to stay ready for minReadyTime")

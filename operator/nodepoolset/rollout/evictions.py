@@ -87,6 +87,11 @@ def evict_strays(rollout: Rollout) -> None:
                         rollout.request(_eviction(pod, None))
 
 
+def nodes_to_evict_from(rollout: Rollout) -> frozenset[str]:
+    tickets = (ticket for pool in rollout.pools if not pool.frozen for ticket in pool.tickets)
+    return frozenset(t.node for t in tickets if t.node and t.step is not Step.WAITING)
+
+
 def _evict_from(
     rollout: Rollout,
     drain: Drain,

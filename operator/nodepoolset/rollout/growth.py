@@ -1,13 +1,14 @@
 """Which machines to ask for: first those that a pool lacks, then surge from the shared budget."""
 
 from collections import Counter
+from heapq import heapify, heappop, heappush
 from itertools import islice
 
 from nodepoolset.api.status import Blocker, Reason, Step
 from nodepoolset.rollout.actions import Grow
-from nodepoolset.rollout.autoscaling import hold_requests, may_grow
+from nodepoolset.rollout.autoscaling import hold_requests, may_grow, places_left
 from nodepoolset.rollout.backoffs import machines_held, may_ask, report_backoff
-from nodepoolset.rollout.blue_green import lacks_quota, must_give_back
+from nodepoolset.rollout.blue_green import fits_in_status, lacks_quota, must_give_back
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.policies import PolicyRoom
 from nodepoolset.rollout.provider import Group
@@ -26,7 +27,13 @@ class _Grower:
     """One pool's needs, counted down as machines are asked for."""
 
     def __init__(
-        self, rollout: Rollout, pool: Pool, home: Group, obstacles: Obstacles, policies: PolicyRoom
+        self,
+        rollout: Rollout,
+        pool: Pool,
+        home: Group,
+        obstacles: Obstacles,
+        policies: PolicyRoom,
+        share: int,
     ) -> None:
         self.policies = policies
         self._rollout = rollout
@@ -42,7 +49,7 @@ class _Grower:
         self.needs = self._want - by_zone(kept) - by_zone(coming)
         self._max_surge = pool.intent.max_surge if pool.intent and pool.rolling else 0
         arriving = sum(t.step in (Step.GROWING, Step.BOOTING) for t in pool.tickets)
-        self._tickets_left = rollout.tickets_per_pool - arriving
+        self._tickets_left = min(share - arriving, places_left(pool))
 
     @property
     def short(self) -> bool:
@@ -103,9 +110,11 @@ class _Grower:
 
 
 def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
-    policies = PolicyRoom(rollout)
+    policies, share = PolicyRoom(rollout), rollout.ticket_share()
     growers = [
-        _Grower(rollout, p, home, obstacles, policies) for p in rollout.pools if (home := p.home)
+        _Grower(rollout, p, home, obstacles, policies, share)
+        for p in rollout.pools
+        if (home := p.home)
     ]
     held = machines_held(rollout)
     for grower in growers:
@@ -123,24 +132,18 @@ def admit_growth(rollout: Rollout, obstacles: Obstacles) -> None:
                 surge += 1
             surge += max(min(grower.needs.total(), grower.room), 0)  # kept for it
     rolling = [grower for grower in growers if not grower.pool.blue_green]
-    while (limit is None or surge < limit) and (choice := _most_urgent(rolling, held)):
-        grower, zone = choice
-        grower.grow(zone)
-        held += 1
-        surge += 1
+    held = _share_surge(rolling, held, float("inf") if limit is None else limit - surge)
 
+    surges = {pool: surge_of(pool) for pool in rollout.pools}
+    holders = [pool for pool, amount in surges.items() if amount]
     for grower in growers:
-        _report(rollout, grower, held)
-    _send_requests(rollout, limit)
-
-
-def _send_requests(rollout: Rollout, limit: int | None) -> None:
-    excess = 0 if limit is None else sum(map(surge_of, rollout.pools)) - limit
+        _report(rollout, grower, held, holders)
+    excess = 0 if limit is None else sum(surges.values()) - limit
     for pool in rollout.pools:
-        hold_requests(rollout, pool, over_budget=min(surge_of(pool), excess))
+        excess -= hold_requests(rollout, pool, over_budget=min(surges[pool], excess))
         for ticket in pool.to_send:
-            action = Grow(ticket.group, ticket.zone, ticket.token)
             if may_grow(pool, ticket.group):
+                action = Grow(ticket.group, ticket.zone, ticket.token)
                 rollout.call(pool, action, f"a new machine in zone {ticket.zone}")
 
 
@@ -150,30 +153,48 @@ def _may_surge_whole(rollout: Rollout, grower: _Grower, surge: int, limit: int |
         return False
     if sum(member.staying for member in pool.members) + len(pool.requested) > pool.replicas:
         return True
+    rivals = [each for each in rollout.pools if each.blue_green and each is not pool]
+    if needed and not fits_in_status(pool, [each for each in rivals if surge_of(each)]):
+        return False
     # Two that asked together for quota that serves one would be refused together, for ever.
-    rivals = (each for each in rollout.pools if each.blue_green and each is not pool)
     if lacks_quota(pool) and any(lacks_quota(each) and each.tickets for each in rivals):
         return False
     return needed <= grower.room and (limit is None or surge + needed <= limit)
 
 
-def _most_urgent(growers: list[_Grower], held: int) -> tuple[_Grower, str] | None:
-    """The pool with the most rounds to go decides when the rollout ends, so it is served first."""
-    options = [(grower, zone) for grower in growers for zone in grower.zones(held)]
-    # Quota that comes free is for a pool that can use it, whichever backoff ends first.
-    useless = [(g, zone) for g, zone in options if g.lacks_quota_in(zone) and g.rank(zone)[0]]
-    if useless and any(grower.could_use_quota() for grower in growers):
-        options = [option for option in options if option not in useless]
+def _share_surge(growers: list[_Grower], held: int, budget: float) -> int:
+    """The pool with the most rounds to go decides when the rollout ends, so it is served first.
 
-    def urgency(option: tuple[_Grower, str]) -> tuple[bool, float, int]:
-        grower, zone = option
-        obstructed, extra = grower.rank(zone)
-        return (obstructed, -grower.rounds_left, extra)
+    Returns how many machines are then held.
+    """
 
-    return min(options, key=urgency, default=None)
+    def bid_of(index: int) -> tuple[bool, float, int, int, str] | None:
+        grower = growers[index]
+        ranks = {zone: grower.rank(zone) for zone in grower.zones(held)}
+        # Quota that comes free is for a pool that can use it, whichever backoff ends first.
+        useless = [zone for zone, rank in ranks.items() if rank[0] and grower.lacks_quota_in(zone)]
+        if useless and any(each.could_use_quota() for each in growers):
+            ranks = {zone: rank for zone, rank in ranks.items() if zone not in useless}
+        if not ranks:
+            return None
+        zone = min(ranks, key=ranks.__getitem__)
+        obstructed, extra = ranks[zone]
+        return (obstructed, -grower.rounds_left, extra, index, zone)
+
+    # A machine for one pool never makes another's bid better, so only the best is checked again.
+    bids = [bid for index in range(len(growers)) if budget > 0 and (bid := bid_of(index))]
+    heapify(bids)
+    while bids and budget > 0:
+        *_, index, zone = best = heappop(bids)
+        if best == bid_of(index):
+            growers[index].grow(zone)
+            held, budget = held + 1, budget - 1
+        if bid := bid_of(index):
+            heappush(bids, bid)
+    return held
 
 
-def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
+def _report(rollout: Rollout, grower: _Grower, held: int, holders: list[Pool]) -> None:
     pool = grower.pool
     if asked := grower.asked:
         where = named("zone", sorted(set(asked)))
@@ -189,7 +210,7 @@ def _report(rollout: Rollout, grower: _Grower, held: int) -> None:
         grower.policies.report_full(pool, grower.home)
     limited = rollout.snapshot.resource.spec.node_pool_update_policy.max_total_surge is not None
     if limited and grower.zones(held):
-        _report_holders(pool, [p for p in rollout.pools if surge_of(p) and p is not pool])
+        _report_holders(pool, [each for each in holders if each is not pool])
 
 
 def _report_holders(pool: Pool, holders: list[Pool]) -> None:

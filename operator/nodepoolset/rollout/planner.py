@@ -14,7 +14,12 @@ from nodepoolset.rollout.attention import Attention
 from nodepoolset.rollout.demand import tell_of_waits
 from nodepoolset.rollout.diagnosis import report_unsound_nodes
 from nodepoolset.rollout.drain import Drain, assess
-from nodepoolset.rollout.evictions import Allowance, evict_from_drains, evict_strays
+from nodepoolset.rollout.evictions import (
+    Allowance,
+    evict_from_drains,
+    evict_strays,
+    nodes_to_evict_from,
+)
 from nodepoolset.rollout.groups import awaits_group, keep_groups
 from nodepoolset.rollout.growth import admit_growth
 from nodepoolset.rollout.marks import awaits_an_uncordon, mark_nodes
@@ -38,6 +43,8 @@ _REPORT_WAITS_EVERY = 10.0
 class Plan:
     status: Status
     actions: list[Action] = field(default_factory=list)
+    evicting: frozenset[str] = frozenset()
+    """The nodes from which evictions, earlier ones too, may go ahead."""
     notes: list[Note] = field(default_factory=list)
     wake_at: float | None = None
     """When to plan again even if nothing has changed."""
@@ -76,6 +83,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     return Plan(
         status=status,
         actions=rollout.actions,
+        evicting=nodes_to_evict_from(rollout),
         notes=rollout.notes,
         wake_at=rollout.wake_at,
         attention=Attention(rollout, drains, obstacles, marked=marked),

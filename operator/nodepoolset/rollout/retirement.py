@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.backoffs import FREED_BY_A_REMOVAL
-from nodepoolset.rollout.blue_green import green_is_up, must_give_back
+from nodepoolset.rollout.blue_green import MOST_OLD_NODES, green_is_up, must_give_back
 from nodepoolset.rollout.marks import awaits_an_uncordon
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.slots import being_created
@@ -99,6 +99,7 @@ class Headroom:
 
 
 def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
+    share = rollout.ticket_share()
     for pool in rollout.pools:
         held = {m: m.ticket for m in pool.members if m.ticket and _revocable(m.ticket)}
         for member in held:
@@ -107,7 +108,7 @@ def admit_retirements(rollout: Rollout, obstacles: Obstacles) -> None:
         all_surge = gives_up and not awaits_an_uncordon(rollout, pool)
         _cancel_unwanted(rollout, pool, all_surge=all_surge)
         if may_drain(rollout, pool):
-            _admit(rollout, pool, held, obstacles)
+            _admit(rollout, pool, held, obstacles, MOST_OLD_NODES if pool.blue_green else share)
         for member, ticket in held.items():
             if member.ticket is None and ticket.step is Step.DRAINING:
                 rollout.note(pool, "DrainStopped", f"no longer draining node {ticket.node}")
@@ -153,7 +154,9 @@ def _is_candidate(rollout: Rollout, member: Member) -> bool:
     return member.staying and member.machine.removable and not unsettled and not arriving
 
 
-def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles) -> None:
+def _admit(
+    rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: Obstacles, most: int
+) -> None:
     room = Headroom(pool)
     # The autoscaler grows for the pods that a drain evicts. That must not undo the drain.
     with room.without_growth():
@@ -161,15 +164,17 @@ def _admit(rollout: Rollout, pool: Pool, held: dict[Member, Ticket], obstacles: 
             if member.staying and room.allows(member):
                 room.take(member)
                 member.ticket = ticket
-    free = rollout.tickets_per_pool - sum(not member.staying for member in pool.members)
-    for member in _best_first(rollout, pool, room, obstacles):
+    free = most - sum(not member.staying for member in pool.members)
+    for member in _best_first(rollout, pool, room, obstacles, most):
         if free > 0 and room.allows(member):
             free -= 1
             room.take(member)
             _retire(rollout, member, Step.WAITING if member.node else Step.REMOVING)
 
 
-def _best_first(rollout: Rollout, pool: Pool, room: Headroom, obstacles: Obstacles) -> list[Member]:
+def _best_first(
+    rollout: Rollout, pool: Pool, room: Headroom, obstacles: Obstacles, most: int
+) -> list[Member]:
     def rank(member: Member) -> tuple[object, ...]:
         cost = obstacles.cost(member)
         schedulable = member.node is not None and not member.node.unschedulable
@@ -181,7 +186,7 @@ def _best_first(rollout: Rollout, pool: Pool, room: Headroom, obstacles: Obstacl
     if not spare:
         return []
     more = _CHOICES_PER_SET // (len(rollout.pools) * len(spare)) + 1
-    wanted = dict.fromkeys(spare, min(room.most(), rollout.tickets_per_pool) + more)
+    wanted = dict.fromkeys(spare, min(room.most(), most) + more)
     chosen = []
     for member in sorted(pool.members, key=lambda m: not (m.node and m.node.unschedulable)):
         kind = (member.zone, member.outdated, member.sound)

@@ -208,6 +208,10 @@ class Pool:
         return len(self.members) + len(self.requested)
 
     @property
+    def lacks_machines(self) -> bool:
+        return sum(member.staying for member in self.members) + len(self.requested) < self.replicas
+
+    @property
     def has_outdated(self) -> bool:
         return any(member.outdated for member in self.members)
 
@@ -286,9 +290,10 @@ class Rollout:
     def recall(self) -> Recall:
         return self.snapshot.recall
 
-    @property
-    def tickets_per_pool(self) -> int:
-        return max(_TICKETS_PER_SET // max(len(self.pools), 1), 1)
+    def ticket_share(self) -> int:
+        """How many machines each pool that has work may have on their way in, and as many out."""
+        busy = sum(bool(p.slot or p.footprint != p.replicas or p.tickets) for p in self.pools)
+        return max(_TICKETS_PER_SET // max(busy, 1), 1)
 
     def members(self) -> Iterator[tuple[Pool, Member]]:
         return ((pool, member) for pool in self.pools for member in pool.members)

@@ -76,7 +76,8 @@ def awaits_room(rollout: Rollout, drain: Drain, drains: list[Drain]) -> bool:
 
 
 def _gets_a_node(pool: Pool) -> bool:
-    return any(t.step in (Step.REMOVING, Step.GROWING, Step.BOOTING) for t in pool.tickets)
+    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
+    return any(ticket.step in steps and not ticket.held_since for ticket in pool.tickets)
 
 
 def must_give_way(drain: Drain, starving: Drain) -> bool:
