@@ -1,12 +1,14 @@
 """Drains against the real scheduler, disruption controller and Eviction API."""
 
 import json
+import socket
 
 import pytest
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION
 from nodepoolset.cluster.api import CORE, path
+from nodepoolset.cluster.pods import pods_on
 from tests.support.manifests import pool, pool_set
 from tests.support.witness import label
 
@@ -270,3 +272,55 @@ def test_pause_skip_and_replace_by_annotation(site):
     site.kubectl("annotate", "node", node, f"{names.REPLACE_ANNOTATION}=true")
     site.wait_until(lambda: node not in site.node_names())
     site.finish()
+
+
+@pytest.fixture
+def slow_evictions(site):
+    """A webhook that never answers holds each one up for 3 s."""
+    at = path("apis/admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")
+    with socket.create_server(("127.0.0.1", 0), backlog=256) as silent:
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+        webhook = {
+            "name": "slow.example.com",
+            "clientConfig": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}"},
+            "rules": [rule | {"resources": ["pods/eviction"]}],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.name}},
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "failurePolicy": "Ignore",
+            "timeoutSeconds": 3,
+        }
+        site.do(site.api.create(at, {"metadata": {"name": site.name}, "webhooks": [webhook]}))
+        yield
+        site.do(site.api.delete(f"{at}/{site.name}"))
+
+
+def test_a_pause_stops_the_evictions_that_wait_to_be_sent(site, slow_evictions):
+    site.create(pool_set(pool("a", 1)))
+    site.deploy("web", 100, cpu="10m")
+    site.update(image="v2")
+    site.wait_until(lambda: site.witness().evicted)
+    site.annotate(paused="true")
+    site.wait_until(lambda: not site.cordoned())
+    assert len(site.witness().evicted) < 96  # 32 are sent at a time
+
+
+@pytest.mark.parametrize("cache_lags", [False, True])
+def test_in_a_large_cluster_a_pod_is_read_as_soon_as_it_is_bound(site, monkeypatch, cache_lags):
+    get = site.api.get
+
+    async def from_the_future(at, **query):
+        found = await get(at, **query)
+        if "kube-system" in at:
+            found["metadata"]["resourceVersion"] += "0"
+        return found
+
+    async def bind_and_read():
+        spec = {"nodeName": site.name, "containers": [{"name": "app", "image": "app"}]}
+        pod = {"metadata": {"name": "late"}, "spec": spec}
+        await site.api.create(path(CORE, "pods", namespace=site.name), pod)
+        return await pods_on(site.api, site.name, among=10_000)
+
+    if cache_lags:
+        monkeypatch.setattr(site.api, "get", from_the_future)
+    assert [pod["metadata"]["name"] for pod in site.do(bind_and_read())] == ["late"]

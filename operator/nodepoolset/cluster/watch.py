@@ -67,13 +67,13 @@ class Watch(Generic[T]):
         self._tell(None, None)
 
     async def _list(self) -> str:
-        found: dict[str, T] = {}
+        gone = set(self.items)
         async for page in self._api.pages(self._at, **self._query):
-            found |= {key_of(item): self._parse(item) for item in page["items"]}
-        for key in self.items.keys() - found.keys():
+            for item in page["items"]:
+                gone.discard(key := key_of(item))
+                self._store(key, self._parse(item))
+        for key in gone:
             self._store(key, None)
-        for key, item in found.items():
-            self._store(key, item)
         self.current, self.outage = True, None
         self._tell(None, None)
         return str(page["metadata"]["resourceVersion"])

@@ -10,16 +10,18 @@ from nodepoolset.api.status import Reason
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import CORE, POLICY, Api, ApiError, path
 from nodepoolset.cluster.events import record
+from nodepoolset.cluster.pods import pods_on
 from nodepoolset.cluster.watch import Outage, Watch
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.actions import Evict, MarkNode, Remove, Tell
 from nodepoolset.rollout.cluster import Cluster, Thing
-from nodepoolset.rollout.workload import Pod
+from nodepoolset.rollout.workload import Node, Pod
 
 _ASK_AGAIN_AFTER = 2.0
 _ANSWERS_WITHIN = 10.0
 _ASK_RARELY = 600.0
 _WRITES_AT_ONCE = 32
+_SEARCHES_AT_ONCE = 2
 
 Listener = Callable[[Thing | None, bool], None]
 """Called with what has changed and whether it still exists, or with None if anything may have."""
@@ -32,6 +34,7 @@ class WorkloadCluster:
         self.listeners: list[Listener] = []
         self.api = api
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
+        self._searches = asyncio.Semaphore(_SEARCHES_AT_ONCE)
         self._unidentified: Outage | None = None
         self._watches: list[Watch[Any]] = [
             Watch(api, path(CORE, "nodes"), wire.node_of),
@@ -74,9 +77,11 @@ class WorkloadCluster:
             self.cache.put(after)
         elif before:
             self.cache.drop(before)
-        if after is None or after != before:
+        thing = after or before
+        # While a list is read nothing is planned, and its end is told as a change of anything.
+        if thing is None or (after != before and self.current):
             for listener in self.listeners:
-                listener(after or before, after is not None)
+                listener(thing, after is not None)
 
     async def mark(self, change: MarkNode) -> None:
         at = path(CORE, "nodes", change.node)
@@ -89,7 +94,8 @@ class WorkloadCluster:
                 raise RetryAfter(error.message) from error
             raise Failed(Reason.CLUSTER_UNREACHABLE, error.message) from error
 
-    async def evict(self, eviction: Evict) -> None:
+    async def evict(self, eviction: Evict, wanted: Callable[[], bool]) -> None:
+        """`wanted` is asked last, since the call may have queued behind thousands."""
         at = path(CORE, "pods", eviction.name, namespace=eviction.namespace)
         body = {
             "apiVersion": "policy/v1",
@@ -103,6 +109,8 @@ class WorkloadCluster:
                 pod = wire.pod_of(await self.api.get(at))
                 if pod.evict is False:
                     raise RetryAfter("the pod has only just been held")
+                if not wanted():
+                    raise RetryAfter("its drain has stopped")
                 if pod.uid == eviction.uid and not pod.terminating:
                     await self.api.create(f"{at}/eviction", body)
         except ApiError as error:
@@ -132,17 +140,25 @@ class WorkloadCluster:
         if removal.node_uid and (node := await api.find(path(CORE, "nodes", removal.node or ""))):
             things.append(wire.node_of(node))
         elif removal.machine.provider_id:
-            things += map(wire.node_of, await api.items(path(CORE, "nodes")))
+            things += await self._nodes_of(removal.machine.provider_id)
         if removal.node:
-            found = await api.items(
-                path(CORE, "pods"), fieldSelector=f"spec.nodeName={removal.node}"
-            )
+            found = await pods_on(api, removal.node, among=len(self.cache.pods))
             pods = [pod for pod in map(wire.pod_of, found) if pod.must_leave]
             things += pods
             for namespace in {pod.namespace for pod in pods}:
                 at = path(POLICY, "poddisruptionbudgets", namespace=namespace)
                 things += map(wire.budget_of, await api.items(at))
         return things
+
+    async def _nodes_of(self, provider_id: str) -> list[Node]:
+        """No selector finds them, and many machines that never joined may go at once."""
+        async with self._searches:
+            return [
+                wire.node_of(item)
+                async for page in self.api.pages(path(CORE, "nodes"))
+                for item in page["items"]
+                if item.get("spec", {}).get("providerID") == provider_id
+            ]
 
 
 def _why_not_evicted(error: ApiError) -> RetryAfter | Failed:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 
 import structlog
@@ -35,6 +35,8 @@ class Executor:
     def __init__(self, shared: Shared, tasks: Tasks, ended: Callable[[Action, bool], None]) -> None:
         """`ended` is also told whether the action succeeded."""
         self.recall = Recall()
+        self.evicting: Collection[str] = ()
+        """The nodes that the latest plan drains. An eviction from another is not sent."""
         self._shared = shared
         self._tasks = tasks
         self._ended = ended
@@ -90,7 +92,7 @@ class Executor:
             case MarkNode():
                 await workload.mark(action)
             case Evict():
-                await workload.evict(action)
+                await workload.evict(action, lambda: action.node in self.evicting)
             case Tell():
                 await workload.tell(action)
 

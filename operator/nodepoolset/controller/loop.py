@@ -154,6 +154,7 @@ class SetLoop:
         plan = planner.plan(seen.snapshot, time.time())
         # The watches, the Lease and the other sets get twice the time that this took.
         self._rests_until = began + 3 * (time.monotonic() - began)
+        self._executor.evicting = plan.evicting
         self._last = (plan.attention, seen) if plan.attention else None
         store_at = await self._store(resource, plan)
         if plan.actions:
@@ -168,6 +169,7 @@ class SetLoop:
         return self._parsed[1]
 
     async def _halt(self, blind: Blind) -> float | None:
+        self._executor.evicting = ()
         if blind.problem is None:
             return blind.look_again_at
         stored = self._set.outline()

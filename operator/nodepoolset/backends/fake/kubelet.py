@@ -11,6 +11,7 @@ from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION, CloudSpec
 from nodepoolset.backends.fake.workers import Stopwatch, Workers
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import CORE, Api, Json, path, tolerating
+from nodepoolset.cluster.pods import pods_on
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.rollout.workload import Pod, PodPhase
@@ -53,9 +54,7 @@ class Kubelets:
 
     async def power_off(self, node: str) -> None:
         status = {"phase": "Failed", "reason": "Terminated", "conditions": _conditions(ready=False)}
-        for item in await self._api.items(
-            path(CORE, "pods"), fieldSelector=f"spec.nodeName={node}"
-        ):
+        for item in await pods_on(self._api, node, among=len(self.pods.items)):
             guest = _Guest.of(item)
             if guest.pod.phase is not PodPhase.FINISHED:
                 await self._report(guest, status)
