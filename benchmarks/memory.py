@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.cli.services import collect_garbage_seldom
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.watch import key_of
 from nodepoolset.rollout import planner
@@ -105,6 +106,19 @@ class Fleet:
         self.resource = self.resource.model_copy(update={"spec": spec})
         self.add_groups(len(self.groups[0].machines) // 50)
 
+    def shut(self, keys):
+        """Each of these PDBs waits for a pod that is starting."""
+        host = next(reversed(self.cluster.nodes))
+        for key in keys:
+            self.cluster.put(replace(self.cluster.budgets[key], allowed=0))
+            starting = wire.pod_of(pod(-1, int(key.rpartition("-")[2]), host))
+            self.cluster.put(replace(starting, ready=False, changed=NOW))
+
+    def cold_plan(self):
+        """A PDB that goes makes the cache forget which pods are under which."""
+        self.cluster.drop(wire.budget_of(budget(-1)))
+        return self.plan()
+
     def plan(self):
         inventory = Inventory(groups=tuple(self.groups), default_zones=("a",))
         given = {"resource": self.resource, "cluster": self.cluster, "cluster_uid": "bench"}
@@ -136,6 +150,7 @@ def peak_mib():
 
 
 def measure(nodes):
+    collect_garbage_seldom()
     before = peak_mib()
     fleet = Fleet(nodes)
     figures = {"caches, MiB": peak_mib() - before}
@@ -143,7 +158,7 @@ def measure(nodes):
     assert fleet.plan().status.phase == "Ready"
     figures["a pass at rest, ms"] = milliseconds(fleet.plan)
     fleet.update()
-    figures["the pass that chooses the drains and taints every node, ms"] = milliseconds(fleet.plan)
+    figures["the pass that picks drains and taints all nodes, ms"] = milliseconds(fleet.cold_plan)
     fleet.advance()
     plan = fleet.plan()
     assert len(plan.actions) > nodes // 50
@@ -155,7 +170,7 @@ def measure(nodes):
             fleet.cluster.put(each)
             plan.attention.notice(each, exists=True)
 
-    figures["a pod event, µs"] = milliseconds(hear_of_pods) * 1000 / len(pods)
+    figures["a pod event, once parsed, µs"] = milliseconds(hear_of_pods) * 1000 / len(pods)
     budgets = {each.budget for each in plan.actions}
 
     def open_budgets():
@@ -164,6 +179,9 @@ def measure(nodes):
             assert plan.attention.evictions(NOW)
 
     figures["from an open PDB to its eviction, ms"] = milliseconds(open_budgets, 3) / len(budgets)
+    fleet.shut(budgets)
+    assert fleet.plan().actions == []
+    figures["a pass while those drains wait for all their PDBs, ms"] = milliseconds(fleet.plan)
     return figures
 
 

@@ -55,7 +55,6 @@ CASES = {
         stop=0.2,
         apart=True,
         runs=20,
-        peers=("parallel",),
         patience=25,
     ),
     "cloud": Case(boot=90, start=15, stop=5, runs=1, peers=("parallel",)),

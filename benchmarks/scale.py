@@ -34,6 +34,7 @@ class Judge:
 
     def __init__(self, api):
         self.api, self.tasks, self._apps = api, Tasks(), count()
+        self.operator = None
         self.ready, self.fewest_ready = Counter(), {}
         self.undrained = self.evicted = self.peak_machines = self.largest_set = 0
         self.sets = Watch(api, path(OURS, names.PLURAL), self._status_of)
@@ -65,6 +66,10 @@ class Judge:
             self.undrained += before.must_leave and not after.must_leave
             self.fewest_ready[app] = min(self.fewest_ready.get(app, 1e9), self.ready[app])
 
+    def start_operator(self, sandbox):
+        self.operator = sandbox.start_service("operator", "run", *FLAGS)
+        return self.operator
+
     def begin(self):
         self.fewest_ready, self.peak_machines = dict(self.ready), 0
 
@@ -74,6 +79,7 @@ class Judge:
     async def until(self, condition):
         said = time.monotonic()
         while not condition():
+            assert self.operator.poll() is None, "the operator has ended: it lost its Lease"
             await asyncio.sleep(0.1)
             if time.monotonic() > said + 60:
                 said = time.monotonic()
@@ -110,7 +116,6 @@ def peak_mib(process):
 
 def report_operator(sandbox, process, judge):
     log = log_of(sandbox, "operator")
-    assert process.poll() is None, "the operator lost its Lease"
     assert (judge.undrained, [line for line in log if "exception" in line]) == (0, [])
     failed = sum(line["event"] == "Cannot renew the Lease" for line in log)
     say(f"peak memory {peak_mib(process):.0f} MiB; Lease kept, {failed} renewals failed")
@@ -122,7 +127,7 @@ def report_operator(sandbox, process, judge):
 
 
 async def large(sandbox, judge, nodes):
-    sandbox.start_service("operator", "run", *FLAGS)
+    judge.start_operator(sandbox)
     manifest = pool_set(*(pool(f"p{n}", nodes // 10, surge="10%") for n in range(10)))
     await judge.apply(manifest)
     await judge.until(lambda: judge.ready_sets(1))
@@ -135,7 +140,7 @@ async def large(sandbox, judge, nodes):
     manifest["spec"]["nodePoolUpdatePolicy"]["progressDeadline"] = "30m"
     await judge.apply(manifest)
     began = time.monotonic()
-    process = sandbox.start_service("operator", "run", *FLAGS)
+    process = judge.start_operator(sandbox)
     await judge.until(lambda: judge.ready_sets(2))
     say(f"first write {time.monotonic() - began:.1f} s after its start")
 
@@ -143,6 +148,7 @@ async def large(sandbox, judge, nodes):
     await asyncio.sleep(REST)
     share, writes = (cpu_seconds(process) - used) / REST, writes_of(sandbox, "operator") - writes
     say(f"at rest: {share:.1%} of a core, {writes:.0f} writes, {peak_mib(process):.0f} MiB")
+    assert writes == 0
 
     judge.begin()
     old, used, began = set(judge.nodes.items), cpu_seconds(process), time.monotonic()
@@ -159,7 +165,7 @@ async def large(sandbox, judge, nodes):
 
 
 async def many(sandbox, judge, sets):
-    process = sandbox.start_service("operator", "run", *FLAGS)
+    process = judge.start_operator(sandbox)
     manifests = [pool_set("a", name=f"set-{number}") for number in range(sets)]
     for manifest in manifests:
         await judge.apply(manifest)

@@ -55,13 +55,17 @@ def _parsed(flag: str, text: str, pattern: str, form: str) -> re.Match[str]:
     raise typer.BadParameter(f"{text!r} is not {form}.", param_hint=flag)
 
 
+def collect_garbage_seldom() -> None:
+    """By default the collector walks the growing caches again and again while they are listed."""
+    gc.set_threshold(50_000)
+
+
 def run_operator(kubeconfig: Path | None, context: str | None, options: Options) -> None:
     async def serve() -> None:
         async with connect(kubeconfig, context) as api:
             await Operator(api, options).run()
 
-    # By default the collector walks the growing caches again and again while they are listed.
-    gc.set_threshold(50_000)
+    collect_garbage_seldom()
     configure_logging()
     asyncio.run(serve())
 
