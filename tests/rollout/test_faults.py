@@ -152,6 +152,15 @@ def test_a_cordon_whose_reply_was_lost_counts_even_after_another_patch(world):
     assert (len(world.cordoned()), len(world.events("DrainStarted"))) == (1, 1)
 
 
+def test_a_machine_that_shows_before_the_provider_replies_stops_no_drain(world):
+    world.create(pool_set(pool("a", 4, surge=2)))
+    world.deploy("web", 8, start_time=30, budget={"max_unavailable": 1})
+    world.faults.reply_lag = 10
+    world.update(image="v2")
+    world.finish()
+    assert world.events("DrainStopped") == []
+
+
 def test_a_new_node_that_is_deleted_before_it_counts_is_replaced(world):
     world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "1m"})))
     old = world.node_names()

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -14,7 +15,7 @@ PER_SEED = 250
 SEEDS = range(int(os.environ.get("ROLLOUTS", PER_SEED)) // PER_SEED)
 
 
-def roll_at_random(number, *phases, cramped=False, count=PER_SEED):
+def roll_at_random(number, *phases, cramped=False, count=PER_SEED, **faults):
     endings = Counter()
 
     @seed(number)
@@ -28,7 +29,7 @@ def roll_at_random(number, *phases, cramped=False, count=PER_SEED):
     )
     @given(cases(cramped=cramped))
     def roll(case):
-        endings[check(case)] += 1
+        endings[check(replace(case, faults=case.faults | faults))] += 1
 
     roll()
     return endings
@@ -45,6 +46,12 @@ def test_random_rollouts_are_safe_and_finish(number, record_property):
     endings = roll_at_random(number, Phase.shrink)
     record_property("endings", dict(endings))
     assert endings["finished"] > PER_SEED / 2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seconds", [1, 20])
+def test_with_a_provider_that_replies_late_they_are_safe_and_finish(seconds):
+    assert roll_at_random(seconds, Phase.shrink, count=100, reply_lag=seconds)["finished"] > 50
 
 
 def test_they_catch_a_planner_that_never_gives_way(monkeypatch):

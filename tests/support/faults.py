@@ -19,6 +19,8 @@ class Faults:
     pod_lag: float = 0
     budget_lag: float = 0
     provider_lag: float = 0
+    reply_lag: float = 0
+    """From a provider call's effect to its reply."""
     busy: float = 0
     refusal: float = 0
     lost_reply: float = 0
@@ -30,6 +32,10 @@ class Faults:
 
     def strikes(self, chance):
         return chance > 0 and self.dice.random() < chance
+
+
+def is_of_provider(action):
+    return not isinstance(action, Evict | MarkNode | Tell)
 
 
 class FaultyDriver(Driver):
@@ -63,12 +69,27 @@ class FaultyDriver(Driver):
         super().store_status(resource, plan)
         self._after_side_effect()
 
+    def _finish(self, action):
+        super()._finish(action)
+        if self.faults.reply_lag and is_of_provider(action):
+            outcome = self.recall.get(action.key)
+            self.recall.began(action)
+
+            def reply():
+                self.recall.outcomes[action.key] = outcome
+                self.wake()
+
+            self.agenda.after(self.faults.reply_lag, reply)
+
     def carry_out(self, action):
         faults = self.faults
-        of_provider = not isinstance(action, Evict | MarkNode | Tell)
         if faults.strikes(faults.busy):
             raise RetryAfter("too many requests", 3)
-        if of_provider and faults.strikes(faults.refusal) and self.scene.is_untried(action):
+        if (
+            is_of_provider(action)
+            and faults.strikes(faults.refusal)
+            and self.scene.is_untried(action)
+        ):
             raise Failed("ProviderError", "internal error")
         with self.scene.referee.judging(action):
             super().carry_out(action)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from nodepoolset.api import names
-from nodepoolset.api.status import PoolStatus, Step
+from nodepoolset.api.status import PoolStatus
 from nodepoolset.rollout.actions import Tell
 from nodepoolset.rollout.intent import PoolIntent
 from nodepoolset.rollout.marks import group_labels
 from nodepoolset.rollout.packing import Bin, pack
 from nodepoolset.rollout.provider import Group, GroupSpec
-from nodepoolset.rollout.state import Pool, Rollout
+from nodepoolset.rollout.state import ARRIVING, Pool, Rollout
 from nodepoolset.rollout.words import listed, numbers_in
 from nodepoolset.rollout.workload import NO_SCHEDULE, Pod, PodKind, Taint
 
@@ -194,7 +194,7 @@ def size_for(rollout: Rollout, pool: Pool, demand: Demand, had: int) -> int:
 def tell_of_waits(rollout: Rollout) -> None:
     """Pods that have a group, and for long no node and none on its way."""
     for pool in rollout.pools:
-        coming = any(ticket.step in (Step.GROWING, Step.BOOTING) for ticket in pool.tickets)
+        coming = any(ticket.step in ARRIVING for ticket in pool.tickets)
         for pod in pool.asking if not coming or pool.backoffs else ():
             arrived = (m.node.conditions.get("Ready", 0.0) for m in pool.members if m.node)
             if rollout.passed(max(pod.changed, *arrived, 0.0) + _LONG):

@@ -1,11 +1,11 @@
 """Says why a wait lasts, following the chain from the node to the cause, and what would mend it."""
 
 from nodepoolset.api import names
-from nodepoolset.api.status import Blocker, Reason, Step
+from nodepoolset.api.status import Blocker, Reason
 from nodepoolset.rollout.drain import Drain
 from nodepoolset.rollout.obstacles import about
 from nodepoolset.rollout.provider import MachineState
-from nodepoolset.rollout.state import Member, Pool, Rollout
+from nodepoolset.rollout.state import ARRIVING, Member, Pool, Rollout
 from nodepoolset.rollout.words import named, quoted
 from nodepoolset.rollout.workload import Budget, Pod
 
@@ -98,7 +98,7 @@ def report_unsound_nodes(rollout: Rollout) -> None:
 
 
 def _report_unsound(pool: Pool, member: Member) -> None:
-    new = member.step in (Step.GROWING, Step.BOOTING)
+    new = member.step in ARRIVING
     if new:
         mend = "Look at its image, version and bootstrap; a mended template replaces it"
     elif member.node and "gate" in (member.flaw or ""):

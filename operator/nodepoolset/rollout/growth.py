@@ -12,7 +12,7 @@ from nodepoolset.rollout.blue_green import fits_in_status, lacks_quota, must_giv
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.policies import PolicyRoom
 from nodepoolset.rollout.provider import Group
-from nodepoolset.rollout.state import Pool, Rollout, by_zone
+from nodepoolset.rollout.state import ARRIVING, Pool, Rollout, by_zone
 from nodepoolset.rollout.words import counted, named
 
 
@@ -48,7 +48,7 @@ class _Grower:
         coming = (t for t in pool.requested if t.group == home.name or not pool.rolling)
         self.needs = self._want - by_zone(kept) - by_zone(coming)
         self._max_surge = pool.intent.max_surge if pool.intent and pool.rolling else 0
-        arriving = sum(t.step in (Step.GROWING, Step.BOOTING) for t in pool.tickets)
+        arriving = sum(t.step in ARRIVING for t in pool.tickets)
         self._tickets_left = min(share - arriving, places_left(pool))
 
     @property
@@ -202,7 +202,7 @@ def _report(rollout: Rollout, grower: _Grower, held: int, holders: list[Pool]) -
             f"asked for {counted(len(asked), 'machine')} of group {grower.home.name} in {where}"
         )
         rollout.note(pool, "MachinesRequested", message)
-    tried = by_zone(t for t in pool.tickets if t.step in (Step.GROWING, Step.BOOTING))
+    tried = by_zone(t for t in pool.tickets if t.step in ARRIVING)
     pool.backoffs = {z: b for z, b in pool.backoffs.items() if grower.would_ask(z) or tried[z]}
     for backoff in pool.backoffs.values():
         report_backoff(rollout, pool, backoff)

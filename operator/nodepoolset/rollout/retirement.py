@@ -14,7 +14,7 @@ from nodepoolset.rollout.blue_green import MOST_OLD_NODES, green_is_up, must_giv
 from nodepoolset.rollout.marks import awaits_an_uncordon
 from nodepoolset.rollout.obstacles import Obstacles
 from nodepoolset.rollout.slots import being_created
-from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, amended, by_zone
+from nodepoolset.rollout.state import ARRIVING, Member, Mode, Pool, Rollout, amended, by_zone
 from nodepoolset.rollout.tickets import is_lost
 from nodepoolset.rollout.words import named
 
@@ -37,7 +37,7 @@ class Headroom:
         self._standing = by_zone(m for m in staying if m.sound or m.outdated)
         self._green_is_down = pool.blue_green and not green_is_up(pool)
         self._new_node_failed = bool(pool.shunned) or any(
-            not m.outdated and not m.sound and m.step is not Step.BOOTING for m in staying
+            not m.outdated and not m.sound and m.step not in ARRIVING for m in staying
         )
 
     def allows(self, member: Member) -> bool:

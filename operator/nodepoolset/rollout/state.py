@@ -26,6 +26,7 @@ from nodepoolset.rollout.revision import digest
 from nodepoolset.rollout.words import quoted
 from nodepoolset.rollout.workload import Node, Pod
 
+ARRIVING = (Step.GROWING, Step.BOOTING)
 LEAVING = (Step.WAITING, Step.DRAINING, Step.REMOVING)
 _DELETING = MachineState.DELETING
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from nodepoolset.api.spec import DeletionPolicy
-from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus, Step
+from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus
 from nodepoolset.api.values import seconds
 from nodepoolset.rollout.adoption import unused
 from nodepoolset.rollout.autoscaling import guessed_surge, live_sizes
@@ -13,7 +13,7 @@ from nodepoolset.rollout.intent import PoolIntent, resolve
 from nodepoolset.rollout.provider import Group, Machine, MachineState
 from nodepoolset.rollout.sizes import spread
 from nodepoolset.rollout.soundness import counts_from, flaw_of
-from nodepoolset.rollout.state import Member, Mode, Pool, Rollout, Snapshot, by_zone
+from nodepoolset.rollout.state import ARRIVING, Member, Mode, Pool, Rollout, Snapshot, by_zone
 
 
 def survey(snapshot: Snapshot, now: float) -> Rollout:
@@ -170,7 +170,7 @@ def _attach_tickets(pool: Pool, ledger: Ledger) -> None:
     by_token = {member.machine.token: member for member in pool.members}
     for ticket in ledger.tickets:
         # A provider may name a machine only some time after it has accepted the request.
-        arriving = ticket.step in (Step.GROWING, Step.BOOTING)
+        arriving = ticket.step in ARRIVING
         member = (arriving and by_token.get(ticket.token)) or by_id.get(ticket.machine or "")
         if member:
             member.ticket = ticket

@@ -5,7 +5,7 @@ from nodepoolset.rollout.actions import Grow, Result
 from nodepoolset.rollout.backoffs import back_off, forgive, learn_ceilings
 from nodepoolset.rollout.blue_green import green_is_up, lacks_quota
 from nodepoolset.rollout.provider import MachineState
-from nodepoolset.rollout.state import LEAVING, Member, Mode, Pool, Rollout, amended
+from nodepoolset.rollout.state import ARRIVING, LEAVING, Member, Mode, Pool, Rollout, amended
 
 # Longer than Kubernetes takes to clear away the pods of a deleted Node.
 _LOST_AFTER = 90.0
@@ -74,7 +74,7 @@ def _settle_arrival(rollout: Rollout, pool: Pool, member: Member) -> None:
         last = rollout.recall.get(Grow(ticket.group, ticket.zone, ticket.token).key)
         if last and last.result is Result.RUNNING:
             return  # were the machine removed now, the call under way could make it again
-    if ticket and ticket.step in (Step.GROWING, Step.BOOTING):
+    if ticket and ticket.step in ARRIVING:
         ticket = member.ticket = amended(
             ticket, step=Step.BOOTING, machine=machine.id, held_since=None
         )
