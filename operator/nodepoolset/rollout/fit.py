@@ -57,10 +57,14 @@ class Fitter:
             if not member.staying or (not pool.frozen and (member.outdated or not pool.replicas))
         }
 
+    @cached_property
+    def _samples(self) -> list[Node]:
+        """One node of each group and zone, which spares most pods a search of the cluster."""
+        kept = (m for _, m in self._rollout.members() if m.name not in self._going)
+        return list({(m.group.name, m.zone): m.node for m in kept if m.node}.values())
+
     def _fit(self, placement: Placement, source: str) -> Fit:
-        # A pod that selects the set's own nodes would otherwise be tried on the whole cluster.
-        ours = (member.node for _, member in self._rollout.members() if member.node)
-        for node in chain(ours, self._rollout.cluster.nodes.values()):
+        for node in chain(self._samples, self._rollout.cluster.nodes.values()):
             if node.name not in self._going and node.name != source and could_host(node, placement):
                 return Fit(found=True)
         later = None
