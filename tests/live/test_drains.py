@@ -1,6 +1,7 @@
 """Drains against the real scheduler, disruption controller and Eviction API."""
 
 import json
+import select
 import socket
 
 import pytest
@@ -276,7 +277,7 @@ def test_pause_skip_and_replace_by_annotation(site):
 
 @pytest.fixture
 def slow_evictions(site):
-    """A webhook that never answers holds each one up for 3 s."""
+    """A webhook that never answers holds each one up for 3 s. Gives its socket."""
     at = path("apis/admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")
     with socket.create_server(("127.0.0.1", 0), backlog=256) as silent:
         rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
@@ -291,7 +292,7 @@ def slow_evictions(site):
             "timeoutSeconds": 3,
         }
         site.do(site.api.create(at, {"metadata": {"name": site.name}, "webhooks": [webhook]}))
-        yield
+        yield silent
         site.do(site.api.delete(f"{at}/{site.name}"))
 
 
@@ -299,15 +300,15 @@ def test_a_pause_stops_the_evictions_that_wait_to_be_sent(site, slow_evictions):
     site.create(pool_set(pool("a", 1)))
     site.deploy("web", 100, cpu="10m")
     site.update(image="v2")
-    site.wait_until(lambda: site.witness().evicted)
+    assert select.select([slow_evictions], [], [], 60)[0]
     site.annotate(paused="true")
     site.wait_until(lambda: not site.cordoned())
-    assert len(site.witness().evicted) < 96  # 32 are sent at a time
+    assert len(site.wait_until(lambda: site.witness().evicted)) <= 64  # 32 are sent at a time
 
 
 @pytest.mark.parametrize("cache_lags", [False, True])
-def test_in_a_large_cluster_a_pod_is_read_as_soon_as_it_is_bound(site, monkeypatch, cache_lags):
-    get = site.api.get
+def test_in_a_large_cluster_a_pod_is_read_once_it_is_bound(bare_site, monkeypatch, cache_lags):
+    site, get = bare_site, bare_site.api.get
 
     async def from_the_future(at, **query):
         found = await get(at, **query)

@@ -190,6 +190,7 @@ def test_the_walk_through(tmp_path):
             text=True,
             check=False,
         )
+        assert "AdoptionMismatch" not in sandbox.processes.log_of("operator").read_text()
     assert result.returncode == 0, result.stderr
     assert re.search(r"old-web-1 +Ready .* web\n", result.stdout)
     assert "Pool web: replace 2 nodes" in result.stdout

@@ -161,6 +161,17 @@ def test_a_machine_that_shows_before_the_provider_replies_stops_no_drain(world):
     assert world.events("DrainStopped") == []
 
 
+def test_a_machine_that_was_given_up_before_its_node_showed_is_drained(world):
+    world.create(pool_set(pool("a", 1)))
+    world.deploy("web", 2, cpu=3)
+    world.faults.node_lag = 5
+    world.update(image="v2")
+    world.run(seconds=62)
+    world.update(image="v1")
+    world.finish()
+    assert len(world.referee.evictions) == 1
+
+
 def test_a_new_node_that_is_deleted_before_it_counts_is_replaced(world):
     world.create(pool_set(pool("a", 1, strategy={"minReadyTime": "1m"})))
     old = world.node_names()

@@ -12,6 +12,7 @@ async def pods_on(api: Api, node: str, *, among: int) -> list[Json]:
 
     Before Kubernetes 1.31, or on an old etcd, a consistent list decodes every one of them. The
     server's cache has an index by node, and is as good once it has reached the present version.
+    With no pod changing and no progress reports from etcd it may not, which costs 3 s.
     """
     at, selector = path(CORE, "pods"), f"spec.nodeName={node}"
     if among > _CHEAP_TO_SCAN:

@@ -95,7 +95,7 @@ class WorkloadCluster:
             raise Failed(Reason.CLUSTER_UNREACHABLE, error.message) from error
 
     async def evict(self, eviction: Evict, wanted: Callable[[], bool]) -> None:
-        """`wanted` is asked last, since the call may have queued behind thousands."""
+        """`wanted` is asked when its turn comes, since it may have queued behind thousands."""
         at = path(CORE, "pods", eviction.name, namespace=eviction.namespace)
         body = {
             "apiVersion": "policy/v1",
@@ -105,12 +105,12 @@ class WorkloadCluster:
         }
         try:
             async with self._writes:
+                if not wanted():
+                    raise RetryAfter("its drain has stopped")
                 # An eviction that fails on its UID still spends the budget, for two minutes.
                 pod = wire.pod_of(await self.api.get(at))
                 if pod.evict is False:
                     raise RetryAfter("the pod has only just been held")
-                if not wanted():
-                    raise RetryAfter("its drain has stopped")
                 if pod.uid == eviction.uid and not pod.terminating:
                     await self.api.create(f"{at}/eviction", body)
         except ApiError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from nodepoolset.api import names
 from nodepoolset.api.spec import Adoption
 from nodepoolset.api.status import Blocker, PoolStatus, Reason
 from nodepoolset.rollout.actions import EnsureGroup
@@ -83,7 +84,9 @@ def _needs_other_nodes(intent: PoolIntent, group: Group, covered: set[str]) -> I
 
 
 def _would_be_dropped(intent: PoolIntent, group: Group) -> Iterator[str]:
-    for key in sorted(group.labels.keys() - intent.labels.keys()):
+    # An adoption that is under way has put these on it.
+    ours = {names.SET_LABEL, names.POOL_LABEL, names.REVISION_LABEL}
+    for key in sorted(group.labels.keys() - intent.labels.keys() - ours):
         yield f"it has the label {key}"
     for taint in sorted(group.taints - intent.taints):
         yield f"it has the taint {taint.slot}"

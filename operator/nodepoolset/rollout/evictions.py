@@ -87,9 +87,12 @@ def evict_strays(rollout: Rollout) -> None:
                         rollout.request(_eviction(pod, None))
 
 
-def nodes_to_evict_from(rollout: Rollout) -> frozenset[str]:
-    tickets = (ticket for pool in rollout.pools if not pool.frozen for ticket in pool.tickets)
-    return frozenset(t.node for t in tickets if t.node and t.step is not Step.WAITING)
+def nodes_to_evict_from(rollout: Rollout, drains: list[Drain]) -> frozenset[str]:
+    going = [d for d in drains if not d.pool.frozen and d.ticket.step is not Step.WAITING]
+    gone = (ticket.node for pool in rollout.pools if not pool.frozen for ticket in pool.loose)
+    # A ticket that was opened before the node registered does not name it.
+    nodes = (drain.member.node.name if drain.member.node else drain.node for drain in going)
+    return frozenset(filter(None, (*nodes, *gone)))
 
 
 def _evict_from(

@@ -154,7 +154,8 @@ def _may_surge_whole(rollout: Rollout, grower: _Grower, surge: int, limit: int |
     if sum(member.staying for member in pool.members) + len(pool.requested) > pool.replicas:
         return True
     rivals = [each for each in rollout.pools if each.blue_green and each is not pool]
-    if needed and not fits_in_status(pool, [each for each in rivals if surge_of(each)]):
+    begun = [each for each in rivals if surge_of(each)]
+    if needed and pool.has_outdated and not fits_in_status(pool, begun):
         return False
     # Two that asked together for quota that serves one would be refused together, for ever.
     if lacks_quota(pool) and any(lacks_quota(each) and each.tickets for each in rivals):

@@ -83,7 +83,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
     return Plan(
         status=status,
         actions=rollout.actions,
-        evicting=nodes_to_evict_from(rollout),
+        evicting=nodes_to_evict_from(rollout, drains),
         notes=rollout.notes,
         wake_at=rollout.wake_at,
         attention=Attention(rollout, drains, obstacles, marked=marked),

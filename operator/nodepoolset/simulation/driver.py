@@ -59,6 +59,7 @@ class Driver:
         self._next_pass: float | None = None
         self._stored_at = 0.0
         self._attention: Attention | None = None
+        self._evicting: frozenset[str] = frozenset()
 
     def wake(self, at: float | None = None) -> None:
         at = max(at or 0.0, self.agenda.now + LATENCY)
@@ -112,7 +113,7 @@ class Driver:
             return
         self.recall.forget_old(now)
         plan = planner.plan(self.snapshot(resource), now)
-        self._attention = plan.attention
+        self._attention, self._evicting = plan.attention, plan.evicting
         if plan.finished and not self.recall.busy:
             self.store.resource = None
             return
@@ -162,6 +163,8 @@ class Driver:
             case MarkNode():
                 self.plane.patch(action)
             case Evict():
+                if action.node not in self._evicting:
+                    raise RetryAfter("its drain has stopped")
                 self.plane.evict(action)
             case Tell():
                 self.plane.told.append(action)
