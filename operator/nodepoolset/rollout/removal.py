@@ -48,11 +48,9 @@ def may_remove(rollout: Rollout, drain: Drain, allowance: Allowance) -> bool:
 def _notice_progress(rollout: Rollout, drain: Drain) -> None:
     """Each pod that leaves is progress, recorded only often enough to keep the deadline away."""
     left, fewest = len(drain.pods_left), drain.ticket.pods_left
-    started = drain.pool.last_progress
     if fewest is None or left >= fewest:
         return
-    due = started is None or rollout.passed(started + rollout.deadline / 10)
-    if due or drain.ticket.vain_waits:
+    if rollout.clock_is_stale(drain.pool) or drain.ticket.vain_waits:
         drain.member.ticket = amended(drain.ticket, pods_left=left, vain_waits=None)
         rollout.progressed(drain.pool)
 

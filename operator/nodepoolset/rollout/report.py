@@ -142,12 +142,8 @@ def _run_clock(rollout: Rollout, pool: Pool, *, done: bool) -> None:
     waiting_its_turn = (
         pool.slot is None and needs_slot(pool) and not (pool.tickets or pool.stuck or pool.to_adopt)
     )
-    if (
-        done
-        or _rests(pool)
-        or waiting_its_turn
-        or (pool.excuses and not pool.blockers and not pool.delays)
-    ):
+    excused = pool.excuses and not pool.blockers and not pool.delays
+    if done or _rests(pool) or waiting_its_turn or (excused and rollout.clock_is_stale(pool)):
         pool.last_progress, pool.stuck = None, False
     elif pool.last_progress is None:
         pool.last_progress = rollout.now

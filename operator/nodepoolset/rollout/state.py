@@ -340,5 +340,9 @@ class Rollout:
         pool.last_progress = self.now
         pool.stuck = False
 
+    def clock_is_stale(self, pool: Pool) -> bool:
+        """Setting the clock costs a write, so small steps leave a fresh one alone."""
+        return pool.last_progress is None or self.passed(pool.last_progress + self.deadline / 10)
+
     def note(self, pool: Pool, reason: str, message: str, *, warning: bool = False) -> None:
         self.notes.append(Note(reason, f"Pool {pool.name}: {message}", pool.name, warning))
