@@ -72,10 +72,24 @@ async def test_an_in_place_pool_is_not_adopted(run, rig):
         ),
         ({"nodePool": {"platform": {"type": "Agent"}}}, "machineType: cannot be mapped to Agent"),
         ({"zones": {}}, "us-east-1a cannot be mapped"),
+        ({"zones": {"z": {"pausedUntil": "true"}}}, "zones.z.pausedUntil: is set by the operator"),
     ],
 )
 def test_what_cannot_be_mapped_is_refused(change, words):
     manifest = example("hypershift")
     manifest["spec"]["nodePools"][0]["config"] |= change
+    with pytest.raises(UserError, match=words):
+        validated(manifest)
+
+
+@pytest.mark.parametrize(
+    ("version", "words"), [("4.21.0", "tag is not version 4.21.0"), ("4.20", "give all of it")]
+)
+def test_a_version_that_would_not_reach_the_nodes_is_refused(version, words):
+    manifest = example("hypershift")
+    manifest["spec"]["nodePools"][0]["config"]["releaseImage"] = "mirror.example/ocp:4.20.3-multi"
+    manifest["spec"]["version"] = "4.20.3"
+    validated(manifest)
+    manifest["spec"]["version"] = version
     with pytest.raises(UserError, match=words):
         validated(manifest)

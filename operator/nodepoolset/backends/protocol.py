@@ -89,6 +89,8 @@ class Backend(ABC, Generic[ConfigT]):
 
     optional_fields: ClassVar[frozenset[str]] = frozenset()
     """Which of adopt, autoscaling, onDemand, placement and reservation it honours."""
+    kubeconfig_is_a_secret: ClassVar[bool] = False
+    """Whether `find_cluster` needs only `scope.api`, so that `plan` can call it too."""
 
     def __init__(self, context: Context, config: ConfigT) -> None:
         self.context = context
@@ -96,7 +98,10 @@ class Backend(ABC, Generic[ConfigT]):
 
     @classmethod
     def mistakes_in(cls, pool: NodePool, config: ConfigT) -> Iterable[str]:
-        """What this backend cannot make, each as "field: what is wrong; the mend"."""
+        """What this backend cannot make, each as "field: what is wrong; the mend".
+
+        A pool with no version of its own comes with the set's.
+        """
         return ()
 
     @classmethod

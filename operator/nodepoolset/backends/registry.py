@@ -55,4 +55,5 @@ def mistakes_in_pools(spec: Spec) -> Iterator[str]:
         except ValidationError as error:
             yield from describe(error, f"{root}.config", backend.pool_config_model)
         else:
-            yield from (f"{root}.{mistake}" for mistake in backend.mistakes_in(pool, config))
+            versioned = pool.model_copy(update={"version": pool.version or spec.version})
+            yield from (f"{root}.{mistake}" for mistake in backend.mistakes_in(versioned, config))

@@ -91,6 +91,7 @@ class ClusterApiBackend(MachineBackend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
     optional_fields = frozenset({"adopt", "autoscaling"})
+    kubeconfig_is_a_secret = True
 
     def __init__(self, context: Context, config: Config) -> None:
         layout = Layout(

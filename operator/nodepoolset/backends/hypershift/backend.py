@@ -89,6 +89,7 @@ class HyperShiftBackend(MachineBackend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
     optional_fields = frozenset({"adopt", "autoscaling"})
+    kubeconfig_is_a_secret = True
     zones_are_fixed = True
 
     def __init__(self, context: Context, config: Config) -> None:
@@ -112,10 +113,13 @@ class HyperShiftBackend(MachineBackend[Config]):
             return
         where = "config.nodePool.platform"
         yield from _FIELDS.get(given.platform, Fields()).mistakes_in(pool, given.platform, where)
-        if at(given.node_pool, "management.upgradeType") == "InPlace":
-            yield "config.nodePool.management.upgradeType: InPlace is not supported; remove it"
-        for field in compare(given.node_pool, merged(given.node_pool, _OURS))[1]:
-            yield f"config.nodePool.{field}: is set by the operator; remove it"
+        yield from _mistakes_in_release(pool.version, given.release_image)
+        parts = {"nodePool": given.node_pool} | {f"zones.{z}": p for z, p in given.zones.items()}
+        for root, part in parts.items():
+            for field in compare(part, merged(part, _OURS))[1]:
+                in_place = at(part, field) == "InPlace"
+                wrong = "InPlace is not supported" if in_place else "is set by the operator"
+                yield f"config.{root}.{field}: {wrong}; remove it"
         for zone in pool.zones or ():
             if given.platform not in _ZONE_FIELDS and zone not in given.zones:
                 yield f"zones: {zone} cannot be mapped; describe it in config.zones"
@@ -247,6 +251,16 @@ class HyperShiftBackend(MachineBackend[Config]):
 
     def adoption_patch(self, unit: Unit) -> Json:
         return {"spec": {"management": _ON_DELETE}}
+
+
+def _mistakes_in_release(version: str | None, image: str | None) -> Iterable[str]:
+    if not version:
+        return
+    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+(-.+)?", version):
+        yield f"version: {version} names no release image; give all of it, such as 4.20.3"
+    elif image and not re.search(rf":{re.escape(version)}(-|@|$)", image):
+        # Or a new version would replace every node with one of the same release.
+        yield f"config.releaseImage: its tag is not version {version}; mend it, or give no version"
 
 
 def _native(template: Template, zone: str) -> Json:
