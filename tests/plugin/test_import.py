@@ -26,7 +26,7 @@ def test_each_setting_is_carried_over_or_named():
     spec = yaml.safe_load(result.stdout)["spec"]
     assert spec["nodePoolUpdatePolicy"] == {
         "maximumConcurrentNodePoolUpdate": 2,
-        "updateStrategy": {"rollingUpdate": {"maxSurge": 2}},
+        "updateStrategy": {"rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}},
     }
     assert spec["nodePools"][0] == {
         "name": "web",
@@ -37,7 +37,7 @@ def test_each_setting_is_carried_over_or_named():
         "labels": {"tier": "web"},
         "taints": [{"key": "web", "value": "true", "effect": "NoSchedule"}],
         "autoscaling": {"minReplicas": 1, "maxReplicas": 6},
-        "updateStrategy": {"rollingUpdate": {"maxSurge": 1}},
+        "updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}},
     }
     assert (spec["version"], spec["nodePools"][1]["version"]) == ("1.34", "1.33")
     assert "Pool batch: no counterpart for enableLoadBalancer, vsphere.datastore" in result.stderr
@@ -57,9 +57,9 @@ def test_quoted_numbers_and_blanks_change_nothing(edited):
 
 
 def test_text_that_kubectl_would_misread_stays_quoted():
-    text = FILE.read_text().replace("tier: web", '{gpu: "y", sha: "12e34"}')
+    text = FILE.read_text().replace("tier: web", '{gpu: "y", sha: "12e34", mode: "0o17"}')
     printed = nps("import", "anthos", "-", "--backend=fake", stdin=text).stdout
-    assert "gpu: 'y'\n      sha: '12e34'\n" in printed
+    assert "gpu: 'y'\n      sha: '12e34'\n      mode: '0o17'\n" in printed
 
 
 def test_a_label_with_no_value_is_kept(edited):

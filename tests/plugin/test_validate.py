@@ -28,6 +28,7 @@ AS_SAVED = {
     "comments": "# é\n" + CLEAN.replace("prod", "prod  # ours"),
     "blank keys": CLEAN.replace("  nodePools:", "  rolloutToken:\n  paused: ~\n  nodePools:"),
     "several documents": f"---\nkind: ConfigMap\n---\n---\n{CLEAN}...\n",
+    "another kind's odd keys": f"kind: Grid\nat: {{x: 0, y: 0}}\nversion: 1.5\n---\n{CLEAN}",
     "a list": json.dumps({"kind": "List", "items": [yaml.safe_load(CLEAN)]}),
     "anchors": HEAD + "  - &a {name: a, replicas: 2, updateStrategy: {rollingUpdate: "
     "{maxSurge: 2}}}\n  - {<<: *a, name: b}\n",
@@ -43,6 +44,9 @@ UNREADABLE = {
     "a duplicate key": (CLEAN + "  version: '1'\n", "line 11: the key version appears twice"),
     "an unquoted version": (CLEAN.replace('"1.30"', "1.30"), 'line 7: .*write "1.30"'),
     "a boolean key": (CLEAN + "  on: a\n", 'line 11: .*write "on"'),
+    "a null key": (CLEAN + "  null: a\n", 'line 11: .*write "null"'),
+    "an empty number": (CLEAN + '  a: !!int ""\n', "does not fit its tag"),
+    "a password": ("password: !s3cret\n", r"line 1: [^!]*\(a value that starts with ! must"),
     "a tab": (CLEAN.replace("  name", "\tname"), "line 4: it is not valid YAML"),
     "nothing": ("# empty\n", "no document with kind: NodePoolSet"),
     "Latin-1": (("# é\n" + CLEAN).encode("latin-1"), "save it as UTF-8"),
@@ -106,10 +110,18 @@ def test_a_mistake_is_named_by_its_path(words, manifest):
     assert words in "\n".join(check(manifest).mistakes)
 
 
-@pytest.mark.parametrize(("word", "is_text"), [("y", False), ("12e34", False), ("10:30", True)])
+@pytest.mark.parametrize(
+    ("word", "is_text"),
+    [*((word, False) for word in ("y", "12e34", "0o17", "0X1F", ".inf")), ("10:30", True)],
+)
 def test_bare_words_have_the_type_that_kubectl_gives_them(read, word, is_text):
     [checked] = read(f"{CLEAN}  rolloutToken: {word}\n")
     assert (not checked.mistakes) == is_text
+
+
+def test_a_set_with_items_is_not_taken_for_a_list(read):
+    [checked] = read(f"{CLEAN}items: []\n")
+    assert checked.mistakes == ["items: is not a known field; remove it"]
 
 
 def test_it_judges_as_the_api_server_does():

@@ -133,9 +133,7 @@ MACHINES: dict[str, Callable[[_Pool], tuple[Json, list[str]]]] = {
 
 def convert(file: str, backend: str) -> tuple[Json, list[str]]:
     """The NodePoolSet, and what its reader must know."""
-    found = [
-        d for d in read_documents(file) if isinstance(d, dict) and d.get("kind") == "UserCluster"
-    ]
+    found = read_documents(file, lambda each: each.get("kind") == "UserCluster")
     if len(found) != 1:
         raise UserError(
             f"{name_of(file)}: it must hold exactly one document with kind: UserCluster."
@@ -193,7 +191,8 @@ def _strategy(strategy: _Strategy, notes: list[str]) -> Json | None:
     if surge in (0, "0%"):
         notes.append("With maxSurge 0, maxUnavailable is set to 1")
         return {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
-    return {"rollingUpdate": {"maxSurge": surge}}
+    # Spelled out, or a pool would inherit the 1 above from the policy.
+    return {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 0}}
 
 
 def _version(release: str | None, backend: str, notes: list[str]) -> str | None:

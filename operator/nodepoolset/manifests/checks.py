@@ -37,22 +37,19 @@ class Checked(NamedTuple):
 
 def check_file(file: str) -> list[Checked]:
     """Documents of other kinds are passed over."""
-    documents = [each for each in without_blanks(read_documents(file)) if isinstance(each, dict)]
-    items = [i for d in documents for i in (_items_of(d) if "items" in d else [d])]
-    ours = [
-        each
-        for each in items
-        if each.get("kind") == names.KIND
-        or (each.get("apiVersion") == names.API_VERSION and "Fake" not in str(each.get("kind")))
-    ]
+    documents = without_blanks(read_documents(file, _sets_in))
+    ours = [each for document in documents for each in _sets_in(document)]
     if not ours:
         raise UserError(f"{name_of(file)}: it holds no document with kind: {names.KIND}.")
     return [check(each) for each in ours]
 
 
-def _items_of(document: dict[str, Any]) -> list[dict[str, Any]]:
-    items = document["items"]
-    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+def _sets_in(document: dict[str, Any]) -> list[dict[str, Any]]:
+    kind, items = str(document.get("kind")), document.get("items")
+    if kind.endswith("List") and isinstance(items, list):
+        return [each for item in items if isinstance(item, dict) for each in _sets_in(item)]
+    misnamed = document.get("apiVersion") == names.API_VERSION and "Fake" not in kind
+    return [document] if kind == names.KIND or misnamed else []
 
 
 def check(document: dict[str, Any]) -> Checked:

@@ -2,9 +2,9 @@
 
 import re
 import sys
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import yaml
 
@@ -24,8 +24,9 @@ class Scalars(yaml.resolver.BaseResolver):
 for _tag, _pattern in {
     "null": "~|null|Null|NULL|",
     "bool": "[yYnN]|yes|Yes|YES|no|No|NO|true|True|TRUE|false|False|FALSE|on|On|ON|off|Off|OFF",
-    "int": "[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)",
-    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]{1,3})?",
+    "int": "(?i:[-+]?(0b[01_]+|0o[0-7_]+|0x[0-9a-f_]+|0[0-7_]*|[1-9][0-9_]*))",
+    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9]*)?)([eE][-+]?[0-9]{1,3})?"
+    r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
     "merge": "<<",
 }.items():
     Scalars.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
@@ -35,16 +36,30 @@ class Dumper(yaml.SafeDumper):
     yaml_implicit_resolvers = Scalars.yaml_implicit_resolvers
 
 
+def _integer(loader: "_Loader", node: yaml.ScalarNode) -> int:
+    return loader.construct_yaml_int(yaml.ScalarNode(node.tag, str(node.value).lower()))
+
+
+def _unknown_tag(loader: "_Loader", node: yaml.Node) -> NoReturn:
+    """PyYAML would quote the tag, which may be a password that starts with a "!"."""
+    problem = "a value that starts with ! must be quoted"
+    raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
 class _Loader(yaml.CSafeLoader):
-    """Makes only what JSON has. A date stays text."""
+    """Makes only what JSON has. A date stays text. Each document comes with its doubtful keys."""
 
     yaml_implicit_resolvers = Scalars.yaml_implicit_resolvers
     bool_values = yaml.SafeLoader.bool_values | {"y": True, "n": False}
-    yaml_constructors = {  # noqa: RUF012 - PyYAML's own table
+    yaml_constructors = {
         tag: make
         for tag, make in yaml.SafeLoader.yaml_constructors.items()
         if not str(tag).endswith(_NOT_IN_JSON)
-    }
+    } | {"tag:yaml.org,2002:int": _integer, None: _unknown_tag}
+
+    def construct_document(self, node: yaml.Node) -> tuple[object, list[str]]:
+        self._doubts: list[str] = []
+        return super().construct_document(node), self._doubts
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
@@ -56,38 +71,41 @@ class _Loader(yaml.CSafeLoader):
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         # Once merged, a mapping rightly holds a key twice.
         if not hasattr(node, "checked"):
-            _check_keys(node)
+            self._doubts += _doubts_about(node)
             vars(node)["checked"] = True
         super().flatten_mapping(node)
 
 
-def _check_keys(node: yaml.MappingNode) -> None:
+def _doubts_about(node: yaml.MappingNode) -> Iterator[str]:
     seen: set[str] = set()
     for key, value in node.value:
         name, line = quoted(str(key.value), 60), key.start_mark.line + 1
         if isinstance(key, yaml.ScalarNode) and key.value in seen and key.value != "<<":
-            raise UserError(f"line {line}: the key {name} appears twice; keep one")
+            yield f"line {line}: the key {name} appears twice; keep one"
         seen.add(str(key.value))
-        if key.tag.endswith(":bool"):
-            raise UserError(
-                f'line {line}: the key {name} would be read as a boolean; write "{name}"'
-            )
+        if key.tag.endswith((":bool", ":null")):
+            yield f'line {line}: the key {name} would not be read as text; write "{name}"'
         if name.lower().endswith("version") and value.tag.endswith(":float"):
-            text = quoted(value.value, 30)
-            raise UserError(
-                f'line {line}: {name}: {text} would be read as a number; write "{text}"'
-            )
+            text = quoted(str(value.value), 30)
+            yield f'line {line}: {name}: {text} would be read as a number; write "{text}"'
 
 
-def read_documents(file: str) -> list[Any]:
-    """`-` is standard input."""
+def read_documents(file: str, wanted: Callable[[dict[str, Any]], object]) -> list[Any]:
+    """`-` is standard input. Documents that are not wanted need only be YAML."""
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             content = stream.read(LARGEST_FILE + 1)
         if len(content) > LARGEST_FILE:
             raise UserError(f"it is over the limit of {LARGEST_FILE // 2**20} MiB; split it")
         _check_extent(yaml.parse(content, _Loader))
-        return [each for each in yaml.load_all(content, _Loader) if each is not None]
+        found = [
+            (document, doubts)
+            for document, doubts in yaml.load_all(content, _Loader)
+            if isinstance(document, dict) and wanted(document)
+        ]
+        if doubt := next((doubts[0] for _, doubts in found if doubts), None):
+            raise UserError(doubt)
+        return [document for document, _ in found]
     except OSError as error:
         cause = f"{error.strerror}"
     except UserError as error:
@@ -97,7 +115,7 @@ def read_documents(file: str) -> list[Any]:
         cause = f"line {line}: it is not valid YAML or JSON ({quoted(error.problem or '', 120)})"
     except yaml.YAMLError:
         cause = "it is not text in UTF-8 or UTF-16; save it as UTF-8"
-    except (ValueError, KeyError, AttributeError):
+    except (ValueError, LookupError, AttributeError):
         cause = "a value does not fit its tag, or is too long a number; quote it"
     raise UserError(f"{name_of(file)}: {cause}.")
 
