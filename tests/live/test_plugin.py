@@ -11,6 +11,7 @@ from nodepoolset.api import names
 from nodepoolset.sandbox.sandbox import Sandbox
 from tests.support.manifests import change_pools, pool, pool_set
 from tests.support.program import PLUGIN, ROOT, nps
+from tests.support.release import with_token
 
 pytestmark = pytest.mark.long
 
@@ -105,6 +106,41 @@ def test_a_plan_knows_what_an_apply_takes_off_and_takes_back(site):
     assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
     site.kubectl("delete", "nps", site.name)
     assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
+
+
+def test_a_plan_leaves_a_namesake_s_nodes_alone(site):
+    site.create(pool_set(pool("a", 1, labels={"tier": "web"})))
+    elsewhere = json.dumps(site.manifest | {"metadata": {"name": site.name, "namespace": "other"}})
+    result = nps("plan", "-f-", stdin=elsewhere, KUBECONFIG=str(site.sandbox.kubeconfig))
+    assert "Pool a: create 1 node" in result.stdout
+    site.kubectl("delete", "nps", site.name)
+    assert preview(site)["pools"][0]["effects"] == ["nothing"]
+    assert preview(site, labels={"a": {"tier": "db"}})["pools"][0]["effects"] == ["in place"]
+
+
+def test_a_plan_shows_where_long_values_differ_and_whether_the_set_is_paused(bare_site):
+    taints = [{"key": f"example.com/{key * 50}", "effect": "NoSchedule"} for key in "abc"]
+    bare_site.apply(pool_set(pool("a", 1, taints=taints)))
+    bare_site.manifest["spec"]["nodePools"][0]["taints"][2]["effect"] = "NoExecute"
+    for paused in ("true", "false"):
+        bare_site.manifest["metadata"]["annotations"] = {names.PAUSED_ANNOTATION: paused}
+        printed = " ".join(plan(bare_site).stdout.split())
+        assert re.search(r'"NoSchedule"}] -> \.\.\..*"NoExecute"}]', printed)
+        assert ("The set is paused" in printed) == (paused == "true")
+
+
+def test_watching_without_the_right_to_ends_at_once(bare_site, tmp_path):
+    site = bare_site
+    site.apply(pool_set("a"))
+    site.kubectl("create", "serviceaccount", "reader")
+    site.kubectl("create", "role", "reader", "--verb=get,list", "--resource=nodepoolsets")
+    account = f"--serviceaccount={site.name}:reader"
+    site.kubectl("create", "rolebinding", "reader", "--role=reader", account)
+    token = site.kubectl("create", "token", "reader").stdout.strip()
+    (tmp_path / "config").write_text(with_token(site.sandbox.kubeconfig.read_text(), token))
+    result = run(site, "status", site.name, "-w", "--kubeconfig", tmp_path / "config")
+    assert result.returncode == 1
+    assert re.search("Error: .*cannot watch", result.stderr)
 
 
 def test_watching_ends_with_a_code_that_a_pipeline_can_use(site):

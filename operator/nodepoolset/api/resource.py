@@ -1,8 +1,8 @@
 """The NodePoolSet as a whole."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import Model, cel
@@ -10,6 +10,7 @@ from nodepoolset.api.crd import Column, custom_resource_definition
 from nodepoolset.api.spec import CAN_ROLL, NO_BLUE_GREEN_IN_A_POLICY, Spec
 from nodepoolset.api.status import Status
 from nodepoolset.api.values import Timestamp
+from nodepoolset.errors import UserError
 
 
 class Metadata(Model):
@@ -29,6 +30,16 @@ class Stored(Model):
 
     metadata: Metadata
     status: Status = Field(default_factory=Status)
+
+    @classmethod
+    def for_a_command(cls, body: object) -> Self:
+        """A command may be older than the operator."""
+        try:
+            return cls.model_validate(body)
+        except ValidationError as error:
+            raise UserError(
+                "The live set has fields that this command does not know. Upgrade it."
+            ) from error
 
     @property
     def deleting(self) -> bool:

@@ -25,6 +25,7 @@ from nodepoolset.rollout.words import counted, quoted, span
 
 _TIMELINE = 30
 _MOST_WARNINGS = 30
+_LONGEST_VALUE = 160
 
 
 async def show_plan(
@@ -99,9 +100,11 @@ def _indented(text: str) -> RenderableType:
 
 
 def _difference(each: Difference) -> str:
-    before, after = (
-        "(none)" if v is None else quoted(json.dumps(v), 120) for v in (each.before, each.after)
-    )
+    """Of a long value, the part where the two begin to differ."""
+    texts = ["(none)" if v is None else json.dumps(v) for v in (each.before, each.after)]
+    alike = next((at for at, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), 0)
+    start = max(alike - _LONGEST_VALUE // 2, 0)
+    before, after = (quoted("..." * bool(start) + text[start:], _LONGEST_VALUE) for text in texts)
     return f"{quoted(each.field)}: {before} -> {after}"
 
 

@@ -27,7 +27,7 @@ async def show_status(
 ) -> int:
     console = Console(highlight=False)
     async with session(target) as api:
-        stored = Stored.model_validate(await fetch(api, name))
+        stored = Stored.for_a_command(await fetch(api, name))
         if not watch:
             if output is Format.JSON:
                 print(json.dumps(_as_json(stored), indent=2))
@@ -50,9 +50,7 @@ async def show_status(
 
 async def _follow(api: Api, stored: Stored, console: Console, output: Format) -> Stored:
     meta, changed, shown = stored.metadata, asyncio.Event(), None
-    watch = Watch(
-        api, path_of(api), Stored.model_validate, fieldSelector=f"metadata.name={meta.name}"
-    )
+    watch = Watch(api, path_of(api), dict, fieldSelector=f"metadata.name={meta.name}")
     watch.listeners.append(lambda before, after: changed.set())
     watching = asyncio.create_task(watch.run())
     try:
@@ -68,7 +66,9 @@ async def _follow(api: Api, stored: Stored, console: Console, output: Format) ->
                 changed.clear()
                 if watch.current and not watch.items:
                     raise UserError(f"NodePoolSet {meta.name} has been deleted.")
-                stored = next(iter(watch.items.values()), stored)
+                if watch.outage and watch.outage.forbidden:
+                    raise UserError(f"{quoted(watch.outage.cause)}.")
+                stored = next(map(Stored.for_a_command, watch.items.values()), stored)
     finally:
         watching.cancel()
 

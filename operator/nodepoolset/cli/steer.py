@@ -24,7 +24,7 @@ async def set_paused(target: Target, name: str, *, paused: bool) -> None:
 
 async def set_skipped(target: Target, name: str, pool: str, *, skipped: bool) -> None:
     def value(body: Json) -> str | None:
-        stored = Stored.model_validate(body)
+        stored = Stored.for_a_command(body)
         known = {each["name"] for each in body["spec"]["nodePools"]}
         known |= {each.name for each in stored.status.pools}
         if pool not in known and (skipped or pool not in stored.skipped):

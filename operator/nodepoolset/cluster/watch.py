@@ -22,6 +22,7 @@ log = structlog.get_logger()
 class Outage(NamedTuple):
     since: float
     cause: str
+    forbidden: bool = False
 
 
 def key_of(item: Json) -> str:
@@ -50,7 +51,8 @@ class Watch(Generic[T]):
                     version = await self._follow(version)
                     delay = 0.1
             except ApiError as error:
-                self._break(None if error.status == HTTPStatus.GONE else error.message)
+                cause = None if error.status == HTTPStatus.GONE else error.message
+                self._break(cause, forbidden=error.status == HTTPStatus.FORBIDDEN)
             except Exception:
                 if self.outage is None:
                     log.exception("A reply could not be read", path=self._at)
@@ -58,12 +60,13 @@ class Watch(Generic[T]):
             await asyncio.sleep(delay)
             delay = min(delay * 2, _LONGEST_RETRY)
 
-    def _break(self, cause: str | None) -> None:
+    def _break(self, cause: str | None, *, forbidden: bool = False) -> None:
         self.current = False
         if cause:
             if self.outage is None:
                 log.warning("A watch broke", path=self._at, cause=cause)
-            self.outage = Outage(self.outage.since if self.outage else time.time(), cause)
+            since = self.outage.since if self.outage else time.time()
+            self.outage = Outage(since, cause, forbidden)
         self._tell(None, None)
 
     async def _list(self) -> str:

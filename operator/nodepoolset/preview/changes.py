@@ -40,7 +40,8 @@ def change_of(
     rollout: Rollout, pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet
 ) -> PoolChange:
     entry = pool.name.partition("/")[0]
-    differing = differences(_pool_fields(live, entry), _pool_fields(wanted, entry))
+    had = _pool_fields(live, entry)
+    differing = differences(had, _pool_fields(wanted, entry)) if had else []
     before = pool.before.replicas or len(pool.members)
     kept = by_zone(member for member in pool.members if not member.outdated)
     to_make = sum(max(size - kept[zone], 0) for zone, size in pool.sizes.items())
@@ -48,6 +49,7 @@ def change_of(
     marks = any(
         each.field.split(".")[0] in ("labels", "taints", "autoscaling") for each in differing
     )
+    marks = marks if had else _lacks_marks(pool)
     effects = {"replace": replaced, "resize": pool.replicas != before, "in place": marks}
     effects["clean up"] = (
         not replaced and not pool.frozen and pool.has_outdated and pool.replicas == before
@@ -63,11 +65,20 @@ def change_of(
         effects = {"create": True}
     return PoolChange(
         name=pool.name,
-        differences=differing if pool.intent and _pool_fields(live, entry) else [],
+        differences=differing if pool.intent else [],
         effects=[effect for effect, holds in effects.items() if holds] or ["nothing"],
         replicas_before=before,
         replicas_after=pool.replicas,
         replaced_nodes=replaced,
+    )
+
+
+def _lacks_marks(pool: Pool) -> bool:
+    """For a pool that is taken back, and so has no live spec to differ from."""
+    intent, nodes = pool.intent, (member.node for member in pool.members if member.node)
+    return intent is not None and not all(
+        intent.labels.items() <= node.labels.items() and intent.taints <= node.taints
+        for node in nodes
     )
 
 

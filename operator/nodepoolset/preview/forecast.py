@@ -205,9 +205,21 @@ def _assumptions(
     reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, *, simulated: bool
 ) -> Iterator[str]:
     live = reading.live
-    if not simulated:
+    if simulated:
+        yield from _assumptions_of_the_timeline(wanted, pace, now)
+    else:
         yield f"No timeline: the cluster has over {MOST_NODES} nodes or {MOST_PODS:,} pods"
-        return
+    metadata = wanted.metadata.model_copy(update={"annotations": _annotations_after(wanted, live)})
+    if wanted.model_copy(update={"metadata": metadata}).paused:
+        yield "The set is paused. This is what follows once it is resumed"
+    if adopting := _adopting(wanted, live.status if live else Status()):
+        yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
+    if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):
+        yield "A rollout is under way. Machines that have yet to join are left out"
+
+
+def _assumptions_of_the_timeline(wanted: NodePoolSet, pace: Pace, now: float) -> Iterator[str]:
+    policy = wanted.spec.node_pool_update_policy
     yield (
         f"A machine boots in {pace.boot:g} s and goes in {pace.delete:g} s; a pod starts in "
         f"{pace.pod_start:g} s and stops in {pace.pod_stop:g} s"
@@ -216,15 +228,8 @@ def _assumptions(
         "Quota and stock suffice, new nodes are healthy and like today's, and nothing autoscales. "
         "Volumes, topology spreads, pod affinity and admission rules are not modelled"
     )
-    if pace.boot > seconds(wanted.spec.node_pool_update_policy.progress_deadline):
+    if pace.boot > seconds(policy.progress_deadline):
         yield "That boot time is over progressDeadline, so pools would show as Stuck meanwhile"
-    if wanted.spec.paused or names.PAUSED_ANNOTATION in _annotations_after(wanted, live):
-        yield "The set is paused. This is what follows once it is resumed"
-    opening = next_opening(wanted.spec.node_pool_update_policy.maintenance_windows or (), now)
-    if opening:
+    if opening := next_opening(policy.maintenance_windows or (), now):
         when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"
         yield f"The times leave out waits for a maintenance window. The next one {when}"
-    if adopting := _adopting(wanted, live.status if live else Status()):
-        yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
-    if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):
-        yield "A rollout is under way. Machines that have yet to join are left out"

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.backends import registry
@@ -13,8 +11,6 @@ from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path
 from nodepoolset.cluster.connection import api_through
 from nodepoolset.cluster.secrets import read_kubeconfig
 from nodepoolset.errors import Failed, RetryAfter, UserError
-
-_KUBECONFIG_IN_A_SECRET = ("cluster-api", "hypershift")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,12 +24,7 @@ class Reading:
 async def read(api: Api, workload: Api | None, wanted: NodePoolSet) -> Reading:
     meta = wanted.metadata
     body = await api.find(path(OURS, names.PLURAL, meta.name, namespace=meta.namespace))
-    try:
-        live = NodePoolSet.model_validate(body) if body else None
-    except ValidationError as error:
-        raise UserError(
-            "The live set has fields that this command does not know. Upgrade it."
-        ) from error
+    live = NodePoolSet.for_a_command(body) if body else None
     if live and live.spec.backend.name != wanted.spec.backend.name:
         raise UserError("spec.backend.name: cannot be changed; make a new NodePoolSet instead.")
     if workload or not (access := await _access_of(api, wanted)):
@@ -50,11 +41,9 @@ async def _access_of(api: Api, wanted: NodePoolSet) -> Access | None:
     try:
         if secret := wanted.spec.kubeconfig_secret_ref:
             return await read_kubeconfig(api, meta.namespace, secret.name, secret.key)
-        if backend.name in _KUBECONFIG_IN_A_SECRET:
+        if (kind := registry.load(backend.name)).kubeconfig_is_a_secret:
             scope = Scope(namespace=meta.namespace, name=meta.name, api=api, trusted=False)
-            return await registry.load(backend.name).find_cluster(
-                scope, registry.config_of(backend)
-            )
+            return await kind.find_cluster(scope, registry.config_of(backend))
     except (Failed, RetryAfter) as error:
         raise UserError(f"{error.message}. Or give --workload-context.") from error
     return None

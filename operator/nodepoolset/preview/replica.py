@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
 
 from nodepoolset.api import names
-from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.resource import Metadata, NodePoolSet
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.status import GroupStatus, PoolStatus, Status
 from nodepoolset.api.values import amount_of
@@ -14,6 +15,7 @@ from nodepoolset.cluster.api import Json
 from nodepoolset.preview.reading import Reading
 from nodepoolset.rollout.intent import resolve
 from nodepoolset.rollout.provider import GroupSpec, Machine, MachineState, Shape, Template
+from nodepoolset.rollout.revision import group_name
 from nodepoolset.rollout.workload import NO_EXECUTE, Node, Pod, PodKind, PodPhase, Taint
 from nodepoolset.simulation.apps import App, BudgetRule
 from nodepoolset.simulation.cloud import Instance
@@ -28,6 +30,7 @@ PROVIDER_POOL_LABELS = (
 )
 _PLENTY = float("inf")
 _SLOW_START = 300.0
+_MOST_SERIALS = 100
 _GIB_PER_CPU = {"highcpu": 2, "standard": 4, "highmem": 8}
 
 
@@ -42,7 +45,7 @@ class Pace:
 def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) -> None:
     cloud, nodes = world.cloud, [wire.node_of(item) for item in reading.nodes]
     cloud.boot_time, cloud.delete_time, cloud.machines_per_policy = pace.boot, pace.delete, None
-    ours = [node for node in nodes if node.labels.get(names.SET_LABEL) == wanted.metadata.name]
+    ours = [node for node in nodes if _belongs(node, wanted.metadata)]
     cloud.default_zones = tuple(sorted({_zone_of(n) for n in ours or nodes[:1]})) or ("default",)
     _copy_groups(world, reading.live or _left_behind(wanted, ours), ours)
     for pool in wanted.spec.node_pools:
@@ -61,6 +64,24 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace) ->
         world.plane.take_over(_app_of(pods, pace), pods)
     world.plane.rules += map(_rule_of, reading.budgets)
     world.plane.react()
+
+
+def _belongs(node: Node, meta: Metadata) -> bool:
+    """No label has the set's namespace. A group's name hashes it, and most nodes show that name."""
+    labels = node.labels
+    if labels.get(names.SET_LABEL) != meta.name:
+        return False
+    pool = "/".join(filter(None, map(labels.get, (names.POOL_LABEL, names.DEMAND_LABEL))))
+    revision = labels.get(names.REVISION_LABEL, "")
+    text = " ".join([node.name, *labels.values()])
+    shown = re.findall(rf"-{re.escape(revision)}-([0-9a-f]{{8}})\b", text)
+    return not (pool and shown) or not _endings(meta.namespace, meta.name, pool).isdisjoint(shown)
+
+
+@cache
+def _endings(namespace: str, name: str, pool: str) -> set[str]:
+    groups = (group_name(namespace, name, pool, "", serial) for serial in range(_MOST_SERIALS))
+    return {group.rpartition("-")[2] for group in groups}
 
 
 def _zone_of(node: Node) -> str:
