@@ -35,10 +35,10 @@ async def _create(run: Harness, *pools: str, crashing: bool = False, **policy: A
     return set(run.nodes())
 
 
-async def _ends_rolled(run: Harness, old: set[str], *, extra: int) -> None:
+async def _ends_rolled(run: Harness, old: set[str], *, extra: int, wasted: int = 0) -> None:
     await run.reaches(Phase.READY)
     await run.until(lambda: len(run.nodes()) == len(old) and old.isdisjoint(run.nodes()))
-    assert (run.rig.made, run.rig.peak) == (2 * len(old), len(old) + extra)
+    assert (run.rig.made, run.rig.peak) == (2 * len(old) + wasted, len(old) + extra)
     assert (run.fewest_ready, run.undrained) == (2, [])
 
 
@@ -83,9 +83,8 @@ class Conformance:
         await run.blocker(Reason.NODE_NOT_READY)
         await run.reaches(Phase.STUCK)
         assert (run.rig.made, run.fewest_ready) == (len(old) + 1, 3)
-        run.rig.made -= 1
         await run.apply(run.pool("a", "new"), run.pool("b", "new"), **policy)
-        await _ends_rolled(run, old, extra=1)
+        await _ends_rolled(run, old, extra=1, wasted=1)
         assert run.peak_rolling == 1
 
     @on_the_rig
