@@ -31,7 +31,8 @@ def processes_naming(folder):
 
 def start_sandbox(folder):
     command = [PROGRAM, "sandbox", "--dir", folder]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    quiet = os.environ | {"NODEPOOLSET_LOG_LEVEL": "error"}
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=quiet)
     assert "ready" in process.stdout.readline()
     return process
 
@@ -64,11 +65,25 @@ def test_a_sandbox_serves_until_it_is_stopped_and_leaves_no_process(tmp_path):
     assert len(nodes) == 7
 
 
-def test_a_kubeconfig_that_is_not_a_sandbox_s_is_kept(tmp_path):
-    (tmp_path / "kubeconfig").write_text("mine")
+@pytest.mark.parametrize("name", ["kubeconfig", "bin/kubectl", "logs/operator.log"])
+def test_a_file_that_is_not_a_sandbox_s_is_kept(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
     result = run(PROGRAM, "sandbox", "--dir", tmp_path)
-    assert (result.returncode, (tmp_path / "kubeconfig").read_text()) == (1, "mine")
+    assert (result.returncode, (tmp_path / name).read_text()) == (1, "mine")
     assert "Choose another folder" in result.stderr
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    assert run(PROGRAM, "crds", "--dir", tmp_path / "file/crds").stderr.startswith("Error: --dir")
+
+
+def test_namespaces_before_the_command_count_too():
+    assert (
+        "'A' is not a name"
+        in run(PROGRAM, "-n", "A", "-n", "b", "run", "-n", "c", "--kubeconfig=absent").stderr
+    )
 
 
 @pytest.mark.parametrize("command", ["run", "fake-cloud"])

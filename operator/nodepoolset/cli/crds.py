@@ -6,6 +6,7 @@ import yaml
 
 from nodepoolset.api.resource import definition
 from nodepoolset.backends.fake import resources
+from nodepoolset.errors import UserError
 
 _HEADER = "# Generated from the pydantic models by `make crds`. Do not edit.\n"
 
@@ -25,6 +26,9 @@ def emit_crds(directory: Path | None, *, fake_cloud: bool) -> None:
     if directory is None:
         print("---\n".join(files.values()), end="")
         return
-    for name, text in files.items():
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (directory / name).write_text(text, encoding="utf-8")
+    try:
+        for name, text in files.items():
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"--dir: cannot write {error.filename}: {error.strerror}.") from error

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from nodepoolset.cli import plugin
-from nodepoolset.cli.options import Kubeconfig, KubeContext, Namespace, Target
+from nodepoolset.cli.options import Kubeconfig, KubeContext, Target, outer_namespaces
 from nodepoolset.errors import UserError, needing_extra
 
 app = typer.Typer(
@@ -24,7 +24,11 @@ app.add_typer(plugin.app)
 
 @app.callback()
 def _before(
-    namespace: Namespace = None, kubeconfig: Kubeconfig = None, context: KubeContext = None
+    namespace: Annotated[
+        list[str] | None, typer.Option("--namespace", "-n", help="As after the command.")
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
 ) -> None:
     """Takes kubectl's flags before the command too."""
 
@@ -85,8 +89,8 @@ def run(
     from nodepoolset.cli.services import operator_options, run_operator
 
     target = Target.of(call, kubeconfig, context, None)
-    namespace = namespace or ([target.namespace] if target.namespace else [])
-    options = operator_options(namespace, trusted_namespace, backend or [], lease, listen)
+    served = list(dict.fromkeys([*outer_namespaces(call), *(namespace or ())]))
+    options = operator_options(served, trusted_namespace, backend or [], lease, listen)
     run_operator(target.kubeconfig, target.context, options)
 
 

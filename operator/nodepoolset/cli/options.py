@@ -37,8 +37,12 @@ class Target:
         return cls(
             kubeconfig or outer.get("kubeconfig"),
             context or outer.get("context"),
-            namespace or outer.get("namespace"),
+            namespace or next(reversed(outer_namespaces(call)), None),
         )
+
+
+def outer_namespaces(call: typer.Context) -> list[str]:
+    return list(call.find_root().params.get("namespace") or ())
 
 
 def _set_names(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Child processes that never outlive their parent."""
 
 import ctypes
+import os
 import signal
 import subprocess
 import time
@@ -24,11 +25,12 @@ class Processes:
     def log_of(self, name: str) -> Path:
         return self._logs / f"{name}.log"
 
-    def start(self, name: str, command: Command) -> subprocess.Popen[bytes]:
+    def start(self, name: str, command: Command, **variables: str) -> subprocess.Popen[bytes]:
         prctl = ctypes.CDLL(None).prctl
         with self.log_of(name).open("ab") as log:
             self._running[name] = subprocess.Popen(
                 command,
+                env=os.environ | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,6 +1,7 @@
 """Starts and stops a sandbox: the control plane, the CRDs, the fake cloud and the operator."""
 
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -20,6 +21,7 @@ from nodepoolset.sandbox.control_plane import ControlPlane
 from nodepoolset.sandbox.credentials import Credentials
 from nodepoolset.sandbox.processes import Processes
 
+_LOG_LEVEL = "NODEPOOLSET_LOG_LEVEL"
 _DEFAULT_CLOUD = {
     "apiVersion": names.API_VERSION,
     "kind": "FakeCloud",
@@ -71,7 +73,9 @@ class Sandbox:
         flag = f"--kubeconfig={kubeconfig or self._plane.kubeconfig}"
         command = [sys.executable, "-P", "-m", "nodepoolset", *arguments, flag]
         self.processes.log_of(name).unlink(missing_ok=True)
-        return self.processes.start(name, command)
+        # The line that tells that it runs is logged at info.
+        level = "debug" if os.environ.get(_LOG_LEVEL) == "debug" else "info"
+        return self.processes.start(name, command, **{_LOG_LEVEL: level})
 
     def wait_for_service(self, name: str) -> None:
         log = self.processes.log_of(name)
@@ -89,8 +93,9 @@ class Sandbox:
         self._wait_for_kubectl("the API server", "get", "--raw=/readyz")
 
     def _claim_directory(self, undo: ExitStack) -> None:
-        if self.kubeconfig.exists() and not self._state.exists():
-            raise UserError(f"--dir: {self.kubeconfig} is not a sandbox's. Choose another folder.")
+        taken = [*self.directory.glob("kubeconfig"), *self.bin.glob("*"), *self.logs.glob("*")]
+        if taken and not self._state.exists():
+            raise UserError(f"--dir: {taken[0]} is not a sandbox's. Choose another folder.")
         try:
             for folder in (self.bin, self.logs):
                 folder.mkdir(parents=True, exist_ok=True)
