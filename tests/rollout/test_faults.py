@@ -179,3 +179,15 @@ def test_a_new_node_that_is_deleted_before_it_counts_is_replaced(world):
     world.run(seconds=70)
     world.delete_node(*world.node_names() - old)
     world.finish()
+
+
+def test_a_machine_that_vanishes_as_soon_as_it_shows_is_asked_for_under_a_new_token(world):
+    world.create(pool_set("a"))
+    old = set(world.cloud.instances)
+    world.update(image="v2")
+    world.run_until(lambda: world.cloud.instances.keys() - old)
+    world.run(seconds=1)
+    [name] = world.cloud.instances.keys() - old
+    world.kill_machine(name)
+    world.finish()
+    assert len({each.token for each in world.referee.grown[-3:]}) == 3

@@ -21,7 +21,7 @@ def test_nothing_is_written_at_rest(world):
     assert world.faults.side_effects == side_effects
 
 
-def test_each_node_of_a_quick_rollout_costs_three_status_writes(world):
+def test_each_node_of_a_quick_rollout_costs_four_status_writes(world):
     world.create(pool_set(pool("a", 10)))
     world.deploy("web", 10, budget={"max_unavailable": 1}, on=world.nodes())
     world.cloud.boot_time, world.cloud.delete_time = 3, 1
@@ -29,7 +29,7 @@ def test_each_node_of_a_quick_rollout_costs_three_status_writes(world):
     before = world.store.revision
     world.finish()
     for_the_pool = 3
-    assert world.store.revision - before <= 3 * 10 + for_the_pool
+    assert world.store.revision - before <= 4 * 10 + for_the_pool
 
 
 def test_saying_the_same_in_other_words_replaces_nothing(world):

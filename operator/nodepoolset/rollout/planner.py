@@ -107,11 +107,11 @@ def must_store_first(before: Status, after: Status) -> bool:
     """Whether more than the report has changed."""
 
     def limits(ledger: Ledger) -> object:
-        """A machine on its way in counts the same at either step, and its token finds it again."""
-        tickets = [
-            amended(t, step=Step.GROWING, machine=None, node=None) if t.step is Step.BOOTING else t
-            for t in ledger.tickets
-        ]
+        """No limit rests on the name of a node that is still booting.
+
+        The step itself cannot wait: it says that the token is spent, should its machine vanish.
+        """
+        tickets = [amended(t, node=None) if t.step is Step.BOOTING else t for t in ledger.tickets]
         return vars(ledger) | {"tickets": tickets}
 
     def essentials(status: Status) -> object:
