@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import Counter, deque
+from datetime import UTC, datetime, timedelta
 
 from aiohttp import web
 from google.auth import jwt
@@ -25,6 +26,8 @@ class Compute:
         """By name: the manager that each belongs to."""
         self.calls = Counter()
         self.refuses_with = None
+        self.repeats_after = 0
+        """How many seconds old a request seems when it is repeated."""
         self._requests = {}
         self._history = deque([(0, {})])
         self._operations = {}
@@ -95,7 +98,7 @@ class Compute:
             await request.text()
         )
         if request.query["requestId"] in self._requests:
-            return self._finished(self._requests[request.query["requestId"]])
+            return self._finished(self._requests[request.query["requestId"]], self.repeats_after)
         self._requests[request.query["requestId"]] = self.refuses_with
         if self.refuses_with:
             return self._finished(self.refuses_with)
@@ -124,9 +127,10 @@ class Compute:
         self.rig.writes += 1
         return self._finished()
 
-    def _finished(self, error=None):
+    def _finished(self, error=None, age=0):
         """One that fails is still running at first."""
         operation = compute_v1.Operation(name=f"op{len(self._operations)}", status="DONE")
+        operation.end_time = (datetime.now(UTC) - timedelta(seconds=age)).isoformat()
         self._operations[operation.name] = operation
         if error is None:
             return reply(operation)

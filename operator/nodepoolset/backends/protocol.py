@@ -140,7 +140,8 @@ class Backend(ABC, Generic[ConfigT]):
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
         """Makes one machine per token, once. Raises `Failed` only if no token has a machine.
 
-        Quota and stockout may instead show later, as the `problem` of a machine.
+        Quota and stockout may instead show later, as the `problem` of a machine. If every token's
+        machine has come and gone, it makes them again or raises `Failed`: nobody else can know.
         """
 
     @abstractmethod

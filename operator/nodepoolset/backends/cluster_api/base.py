@@ -259,7 +259,11 @@ class MachineBackend(Backend[ConfigT]):
             unit = next((u for u in await self.fleet.read(group) if u.record.zone == zone), None)
             if unit is None:
                 raise Failed(Reason.PROVIDER_ERROR, f"group {group} is not in zone {zone}")
-            tally = unit.tally
+            tally, there = unit.tally, {name_of(machine) for machine in unit.machines}
+            if all(
+                token in tally.claimed and tally.claimed[token] not in there for token in tokens
+            ):
+                raise Failed(Reason.PROVIDER_ERROR, f"a new Machine of {unit.name} came and went")
             if new := [t for t in tokens if t not in tally.asked and t not in tally.claimed]:
                 times = [machine["metadata"]["creationTimestamp"] for machine in unit.machines]
                 latest = [m for m, at in zip(unit.machines, times, strict=True) if at == times[-1]]

@@ -3,17 +3,20 @@
 import re
 import uuid
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import compute_v1
 
+from nodepoolset.api.status import Reason
 from nodepoolset.backends.gke.clients import CALL, Clients, blocking, reason_in
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.provider import Machine, MachineState, Problem
 from nodepoolset.rollout.revision import digest
 
 _LONGEST_STEM = 52
+_LISTED_WITHIN = timedelta(minutes=5)
 _TOKEN = re.compile(r"-([0-9a-f]{10})$")
 _DONE = compute_v1.Operation.Status.DONE
 _ENDING = ("DELETING", "ABANDONING")
@@ -64,6 +67,7 @@ class Manager(NamedTuple):
         return str(manager.base_instance_name)[:_LONGEST_STEM]
 
     async def create(self, clients: Clients, base_name: str, tokens: Sequence[str]) -> None:
+        """For tokens that have no instance in the list."""
         request = compute_v1.CreateInstancesInstanceGroupManagerRequest(
             self._which,
             request_id=str(uuid.UUID(digest([self.name, sorted(tokens)], 32), version=4)),
@@ -73,6 +77,10 @@ class Manager(NamedTuple):
         )
         operation = await blocking(lambda: clients.groups.create_instances_unary(request, **CALL))
         await self._finish(clients, operation)
+        # To a request ID that it knows, Compute Engine answers with the first operation.
+        ended = operation.end_time and datetime.fromisoformat(operation.end_time)
+        if ended and datetime.now(UTC) - ended > _LISTED_WITHIN:
+            raise Failed(Reason.PROVIDER_ERROR, f"a new instance of {self.name} came and went")
 
     async def delete(self, clients: Clients, name: str) -> None:
         request = compute_v1.DeleteInstancesInstanceGroupManagerRequest(
