@@ -83,13 +83,15 @@ def test_what_cannot_be_mapped_is_refused(change, words):
 
 
 @pytest.mark.parametrize(
-    ("version", "words"), [("4.21.0", "tag is not version 4.21.0"), ("4.20", "give all of it")]
+    ("version", "words"),
+    [("4.21.0", "tag is not version 4.21.0"), ("4.20", "^spec.version: .*give all of it")],
 )
 def test_a_version_that_would_not_reach_the_nodes_is_refused(version, words):
     manifest = example("hypershift")
-    manifest["spec"]["nodePools"][0]["config"]["releaseImage"] = "mirror.example/ocp:4.20.3-multi"
     manifest["spec"]["version"] = "4.20.3"
-    validated(manifest)
+    for image in ("mirror.example:5000/ocp@sha256:0a", "mirror.example/ocp:v4.20.3-multi"):
+        manifest["spec"]["nodePools"][0]["config"]["releaseImage"] = image
+        validated(manifest)
     manifest["spec"]["version"] = version
     with pytest.raises(UserError, match=words):
         validated(manifest)

@@ -42,7 +42,11 @@ def config_of(ref: BackendRef) -> BaseModel:
         ) from error
 
 
-def mistakes_in_pools(spec: Spec) -> Iterator[str]:
+def mistakes_in_pools(spec: Spec) -> list[str]:
+    return list(dict.fromkeys(_mistakes_in_pools(spec)))
+
+
+def _mistakes_in_pools(spec: Spec) -> Iterator[str]:
     backend, config = load(spec.backend.name), config_of(spec.backend)
     if rules := backend.placement_rules(config):
         yield from mistakes_in_placement(spec, rules)
@@ -56,4 +60,6 @@ def mistakes_in_pools(spec: Spec) -> Iterator[str]:
             yield from describe(error, f"{root}.config", backend.pool_config_model)
         else:
             versioned = pool.model_copy(update={"version": pool.version or spec.version})
-            yield from (f"{root}.{mistake}" for mistake in backend.mistakes_in(versioned, config))
+            for mistake in backend.mistakes_in(versioned, config):
+                inherited = mistake.startswith("version:") and not pool.version
+                yield f"{'spec' if inherited else root}.{mistake}"

@@ -45,6 +45,7 @@ _ZONE_FIELDS = {
     "GCP": "gcp.zone",
     "OpenStack": "openstack.availabilityZone",
 }
+_RELEASE = r"[0-9]+\.[0-9]+\.[0-9]+"
 _SCALE_FROM_ZERO = ("AWS", "Azure")
 _ON_DELETE = {"replace": {"strategy": "OnDelete", "rollingUpdate": None}}
 _OURS = {
@@ -256,9 +257,11 @@ class HyperShiftBackend(MachineBackend[Config]):
 def _mistakes_in_release(version: str | None, image: str | None) -> Iterable[str]:
     if not version:
         return
-    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+(-.+)?", version):
+    if not re.fullmatch(f"{_RELEASE}(-.+)?", version):
         yield f"version: {version} names no release image; give all of it, such as 4.20.3"
-    elif image and not re.search(rf":{re.escape(version)}(-|@|$)", image):
+    elif (tag := re.search(rf":v?({_RELEASE})(-|@|$)", image or "")) and tag[1] != version.split(
+        "-"
+    )[0]:
         # Or a new version would replace every node with one of the same release.
         yield f"config.releaseImage: its tag is not version {version}; mend it, or give no version"
 
