@@ -15,7 +15,10 @@ def on_the_rig(body):
         async with harnessed(rig) as harness:
             await body(harness, rig)
 
-    return lambda rig: asyncio.run(run(rig))
+    def test(rig):
+        asyncio.run(run(rig))
+
+    return test
 
 
 def example(name):
