@@ -5,6 +5,7 @@ import json
 import pytest
 
 from nodepoolset.api import names
+from nodepoolset.backends.gke import poller
 from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.api import CORE, path
 from nodepoolset.controller.validation import validated
@@ -57,6 +58,23 @@ async def test_the_example_maps_to_the_api_and_then_rests(run, rig):
     await again.reaches("Ready")
     await again.tasks.cancel()
     assert (rig.writes, rig.calls["GetCluster"]) == (writes, calls + 2)
+
+
+@on_the_rig
+async def test_a_call_that_finds_its_work_done_has_gke_read_again(run, rig):
+    pools = [run.pool(name, replicas=0, deletionPolicy="Delete") for name in "ab"]
+    await created(run, *pools)
+    await run.tasks.cancel()
+    rig.patch(poller, "AT_REST_EVERY", 3600)
+    again = type(run)(rig, run.admin, run.operator)
+    try:
+        await created(again, *pools, maxTotalSurge=9)
+        del rig.pools[max(rig.pools)]
+        await again.apply(pools[0])
+        done = await again.reaches("Ready")
+        assert [each.name for each in done.status.pools] == ["a"]
+    finally:
+        await again.tasks.cancel()
 
 
 @on_the_rig

@@ -45,7 +45,7 @@ class GkeRig(StandIn):
 
     def __init__(self, sandbox, namespace, operator_kubeconfig, monkeypatch):
         super().__init__(sandbox, namespace, operator_kubeconfig)
-        self._patch = monkeypatch.setattr
+        self.patch = monkeypatch.setattr
         # Google's token is the cluster's too, so this one is the operator's.
         config = yaml.safe_load(operator_kubeconfig.read_text())
         self.token, served = config["users"][0]["user"]["token"], config["clusters"][0]["cluster"]
@@ -84,10 +84,10 @@ class GkeRig(StandIn):
         self.address = f"127.0.0.1:{self.server.add_insecure_port('127.0.0.1:0')}"
         await self.server.start()
         credentials.identity_from.cache_clear()
-        self._patch(credentials, "TOKEN_URI", f"{self.compute.url}/token")
-        self._patch(clients, "clients_for", self._clients_for)
-        self._patch(clients, "BUSY_FOR", 0.1)
-        self._patch(poller, "BUSY_EVERY", 0.1)
+        self.patch(credentials, "TOKEN_URI", f"{self.compute.url}/token")
+        self.patch(clients, "clients_for", self._clients_for)
+        self.patch(clients, "BUSY_FOR", 0.1)
+        self.patch(poller, "BUSY_EVERY", 0.1)
 
     async def stop(self):
         await self.server.stop(None)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 
 from google.api_core.exceptions import AlreadyExists, NotFound
 from google.cloud import container_v1
@@ -112,10 +112,14 @@ class GkeBackend(Backend[Config]):
         with as_provider_call():
             yield await asyncio.shield(self._clients)
 
+    def _changing(self) -> AbstractAsyncContextManager[Clients]:
+        """A call that finds nothing to write shows that the last reading is out of date."""
+        self._poller.expect_a_change()
+        return self._calling()
+
     def _about_to_write(self) -> None:
         if not self.context.api.fence():
             raise RetryAfter(NOT_LEADING)
-        self._poller.expect_a_change()
 
     def _path(self, name: str) -> str:
         return f"{self.config.path}/nodePools/{name}"
@@ -149,7 +153,7 @@ class GkeBackend(Backend[Config]):
     async def ensure(self, group: GroupSpec) -> None:
         if self._poller.is_working_on(group.name):
             raise self._poller.working_on(group.name)
-        async with self._calling() as clients:
+        async with self._changing() as clients:
             pool = await self._find(clients, group.name, unowned=group.adopt)
             if pool and pool.status == _Pool.Status.ERROR and group.template:
                 words = "; ".join(f"{c.code.name}: {c.message}" for c in pool.conditions)
@@ -221,7 +225,7 @@ class GkeBackend(Backend[Config]):
         return managers[0] if managers else None
 
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
-        async with self._calling() as clients:
+        async with self._changing() as clients:
             if (manager := await self._manager(clients, group, zone)) is None:
                 raise Failed(Reason.PROVIDER_ERROR, f"node pool {group} is not in zone {zone}")
             made = {machine.token for machine in await manager.machines(clients)}
@@ -238,7 +242,7 @@ class GkeBackend(Backend[Config]):
                     raise
 
     async def remove(self, group: str, machine: Machine) -> None:
-        async with self._calling() as clients:
+        async with self._changing() as clients:
             manager = await self._manager(clients, group, machine.zone)
             found = await manager.machines(clients) if manager else []
             live = next((each for each in found if each.id == machine.id), None)
@@ -249,7 +253,7 @@ class GkeBackend(Backend[Config]):
                 await manager.delete(clients, machine.id)
 
     async def delete(self, group: str) -> None:
-        async with self._calling() as clients:
+        async with self._changing() as clients:
             if pool := await self._find(clients, group):
                 await self._delete(clients, pool)
 

@@ -18,7 +18,7 @@ from nodepoolset.rollout.provider import Inventory, Machine, MachineState
 
 BUSY_EVERY = 5.0
 AT_REST_EVERY = 60.0
-_BUSY_AFTER_A_WRITE = 30.0
+_BUSY_AFTER_A_CALL = 30.0
 
 _Operation = container_v1.Operation
 _UPGRADES = (_Operation.Type.UPGRADE_NODES, _Operation.Type.AUTO_UPGRADE_NODES)
@@ -49,7 +49,7 @@ class Poller:
         self._hurry = asyncio.Event()
 
     def expect_a_change(self) -> None:
-        self._busy_until = time.monotonic() + _BUSY_AFTER_A_WRITE
+        self._busy_until = time.monotonic() + _BUSY_AFTER_A_CALL
         self._hurry.set()
 
     def follow(self, pool: str, operation: container_v1.Operation) -> None:
