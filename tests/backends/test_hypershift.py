@@ -95,3 +95,16 @@ def test_a_version_that_would_not_reach_the_nodes_is_refused(version, words):
     manifest["spec"]["version"] = version
     with pytest.raises(UserError, match=words):
         validated(manifest)
+
+
+@pytest.mark.parametrize("suffix", ["", "-multi", "-x86_64@sha256:0a"])
+@pytest.mark.parametrize("release", ["4.21.0", "4.21.0-rc.1", "4.21.0-0.nightly-2026-01-02-0304"])
+def test_a_tag_must_name_the_very_release(release, suffix):
+    manifest = example("hypershift")
+    manifest["spec"]["nodePools"][0]["config"]["releaseImage"] = f"m.example/o:{release}{suffix}"
+    manifest["spec"]["version"] = release
+    validated(manifest)
+    for other in {"4.21.0", "4.21.0-rc.2"} - {release}:
+        manifest["spec"]["version"] = other
+        with pytest.raises(UserError, match="tag is not version"):
+            validated(manifest)

@@ -46,6 +46,10 @@ _ZONE_FIELDS = {
     "OpenStack": "openstack.availabilityZone",
 }
 _RELEASE = r"[0-9]+\.[0-9]+\.[0-9]+"
+_RELEASE_TAG = re.compile(
+    rf":v?(?P<all>(?P<release>{_RELEASE}(-(rc|ec|[0-9]+)\.[^@]*?)??)"
+    r"(-[a-z][a-z0-9_]*)*)(@|$)"
+)
 _SCALE_FROM_ZERO = ("AWS", "Azure")
 _ON_DELETE = {"replace": {"strategy": "OnDelete", "rollingUpdate": None}}
 _OURS = {
@@ -259,9 +263,7 @@ def _mistakes_in_release(version: str | None, image: str | None) -> Iterable[str
         return
     if not re.fullmatch(f"{_RELEASE}(-.+)?", version):
         yield f"version: {version} names no release image; give all of it, such as 4.20.3"
-    elif (tag := re.search(rf":v?({_RELEASE})(-|@|$)", image or "")) and tag[1] != version.split(
-        "-"
-    )[0]:
+    elif (tag := _RELEASE_TAG.search(image or "")) and version not in (tag["all"], tag["release"]):
         # Or a new version would replace every node with one of the same release.
         yield f"config.releaseImage: its tag is not version {version}; mend it, or give no version"
 
