@@ -11,7 +11,7 @@ from nodepoolset.cluster.api import CORE, path
 from nodepoolset.controller.validation import validated
 from nodepoolset.errors import UserError
 from tests.support.manifests import pool, pool_set
-from tests.support.rigs import blocked, created, example, on_the_rig
+from tests.support.rigs import blocked, created, example, on_the_rig, restarted
 
 
 @pytest.fixture
@@ -64,17 +64,41 @@ async def test_the_example_maps_to_the_api_and_then_rests(run, rig):
 async def test_a_call_that_finds_its_work_done_has_gke_read_again(run, rig):
     pools = [run.pool(name, replicas=0, deletionPolicy="Delete") for name in "ab"]
     await created(run, *pools)
-    await run.tasks.cancel()
-    rig.patch(poller, "AT_REST_EVERY", 3600)
-    again = type(run)(rig, run.admin, run.operator)
-    try:
+    async with restarted(run) as again:
+        rig.patch(poller, "AT_REST_EVERY", 3600)
         await created(again, *pools, maxTotalSurge=9)
         del rig.pools[max(rig.pools)]
         await again.apply(pools[0])
         done = await again.reaches("Ready")
         assert [each.name for each in done.status.pools] == ["a"]
-    finally:
-        await again.tasks.cancel()
+
+
+@on_the_rig
+async def test_a_new_operator_follows_an_upgrade_that_it_finds(run, rig):
+    await created(run, run.pool("a", replicas=1))
+    async with restarted(run) as again:
+        rig.patch(poller, "AT_REST_EVERY", 3600)
+        upgrade = rig.begin(*rig.pools, "UPGRADE_NODES")
+        await again.apply(run.pool("a"))
+        again.start_operator()
+        await again.until(lambda: "GKE to" in (again.resource().status.pools[0].waiting_for or ""))
+        upgrade.status = "DONE"
+        await again.reaches("Ready")
+        assert rig.made == 2
+
+
+@on_the_rig
+async def test_a_pool_that_outlasts_its_instance_groups_holds_up_no_other(run, rig):
+    going = run.pool("b", replicas=0, deletionPolicy="Delete")
+    await created(run, run.pool("a", replicas=1), going)
+    rig.working.clear()
+    await run.apply(run.pool("a", replicas=1))
+    await run.until(lambda: rig.pools[max(rig.pools)].status.name == "STOPPING")
+    await run.apply(run.pool("a"))
+    await run.until(lambda: run.resource().status.pools[0].ready_replicas == 2)
+    rig.working.set()
+    await run.reaches("Ready")
+    assert len(rig.pools) == 1
 
 
 @on_the_rig

@@ -9,7 +9,7 @@ from nodepoolset.api import names
 from nodepoolset.backends.fake.resources import MACHINES
 from nodepoolset.cluster.api import OURS, path
 from nodepoolset.cluster.watch import Watch
-from tests.support.rigs import created, on_the_rig
+from tests.support.rigs import created, on_the_rig, restarted
 
 FOREIGN_HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/backup"
 
@@ -28,17 +28,11 @@ async def died_asking(run):
     await run.until(lambda: sets.current)
     await created(run, run.pool("a", replicas=1))
     [node] = run.nodes()
-    await run.tasks.cancel()
-
     asking = next(status for status in statuses if "'Growing'" in str(status))
     at = path(OURS, names.PLURAL, run.name, "status", namespace=run.name)
-    await run.admin.patch(at, [{"op": "replace", "path": "/status", "value": asking}])
-    again = type(run)(run.rig, run.admin, run.operator)
-    try:
-        await again.until(again.resource)
+    async with restarted(run) as again:
+        await run.admin.patch(at, [{"op": "replace", "path": "/status", "value": asking}])
         yield again, node
-    finally:
-        await again.tasks.cancel()
 
 
 async def vanished(rig, at):

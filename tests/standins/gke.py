@@ -56,6 +56,9 @@ class GkeRig(StandIn):
             current_master_version="1.34.3-gke.100",
         )
         self.pools, self.operations, self.calls = {}, [], Counter()
+        self.working = asyncio.Event()
+        """Operations end only while it is set."""
+        self.working.set()
 
     @property
     def backend(self):
@@ -133,6 +136,8 @@ class GkeRig(StandIn):
         )
         if method == "CreateNodePool":
             self._add(request.node_pool)
+        elif method == "DeleteNodePool":
+            self.pools[name].status = "STOPPING"
         self.tasks.start(self._carry_out(method, name, request, operation))
         return operation
 
@@ -168,6 +173,7 @@ class GkeRig(StandIn):
 
     async def _carry_out(self, method, name, request, operation):
         await asyncio.sleep(0.05 + self.delay)
+        await self.working.wait()
         pool = self.pools[name]
         pool.status, pool.etag = "RUNNING", operation.name
         if method == "CreateNodePool" and self.creation_fails_with:

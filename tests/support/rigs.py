@@ -1,6 +1,7 @@
 """Runs a backend's own test in the conformance suite's harness."""
 
 import asyncio
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import yaml
@@ -19,6 +20,18 @@ def on_the_rig(body):
         asyncio.run(run(rig))
 
     return test
+
+
+@asynccontextmanager
+async def restarted(run):
+    """Ends the harness and its operator, and yields another on the same rig."""
+    await run.tasks.cancel()
+    again = type(run)(run.rig, run.admin, run.operator)
+    try:
+        await again.until(again.resource)
+        yield again
+    finally:
+        await again.tasks.cancel()
 
 
 def example(name):

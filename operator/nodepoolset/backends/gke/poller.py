@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from google.api_core.exceptions import NotFound
 from google.cloud import container_v1
 
 from nodepoolset.api import names
@@ -23,12 +24,19 @@ _BUSY_AFTER_A_CALL = 30.0
 _Operation = container_v1.Operation
 _UPGRADES = (_Operation.Type.UPGRADE_NODES, _Operation.Type.AUTO_UPGRADE_NODES)
 _Status = container_v1.NodePool.Status
+_COMING_OR_GOING = (_Status.PROVISIONING, _Status.STOPPING)
 
 
 async def machines_of(clients: Clients, pool: container_v1.NodePool) -> list[Machine]:
-    zones = await asyncio.gather(
-        *(Manager.at(u).machines(clients) for u in pool.instance_group_urls)
-    )
+    async def in_zone(url: str) -> list[Machine]:
+        try:
+            return await Manager.at(url).machines(clients)
+        except NotFound:
+            if pool.status in _COMING_OR_GOING:
+                return []
+            raise
+
+    zones = await asyncio.gather(*map(in_zone, pool.instance_group_urls))
     return [machine for machines in zones for machine in machines]
 
 
@@ -110,8 +118,8 @@ class Poller:
             labels_groups_by_name=True,
         )
         moving = any(m.state is not MachineState.RUNNING for g in groups for m in g.machines)
-        coming = any(pool.status == _Status.PROVISIONING for pool in pools)
-        return inventory, moving or coming or bool(self._started)
+        busy = any(p.status in _COMING_OR_GOING for p in pools) or any(g.hold for g in groups)
+        return inventory, moving or busy or bool(self._started)
 
     def _hold_on(self, pool: container_v1.NodePool, running: list[_Operation]) -> str | None:
         target = f"/clusters/{self._config.cluster}/nodePools/{pool.name}"
