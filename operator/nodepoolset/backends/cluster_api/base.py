@@ -4,6 +4,7 @@ import asyncio
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any, ClassVar
 from urllib.parse import quote
@@ -15,6 +16,7 @@ from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api import removal
 from nodepoolset.backends.cluster_api.fleet import Fleet, Layout, as_provider_call
 from nodepoolset.backends.cluster_api.units import (
+    DELETING,
     RECORD,
     Record,
     Unit,
@@ -170,7 +172,7 @@ class MachineBackend(Backend[ConfigT]):
             zones=tuple(record.zones),
             zones_are_fixed=self.zones_are_fixed,
             bounds=record.bounds,
-            superseded=any(m.drifted for m in machines) or any(is_deleting(u.owner) for u in units),
+            superseded=any(m.drifted for m in machines) or any(unit.going for unit in units),
             hold=next(filter(None, map(self.hold_on, units)), None),
             machines=tuple(machines),
         )
@@ -182,13 +184,22 @@ class MachineBackend(Backend[ConfigT]):
                 if group.adopt:
                     await self._adopt(group)
                 elif group.template:
-                    for zone, owner in (await self.new_owners(group, group.template)).items():
-                        await self._create(owner, _record(group, zone, zone == group.zones[-1]))
+                    await self._make(group, group.template, units)
                 return
             for zone in sorted(set(group.zones) - {unit.record.zone for unit in units}):
                 owner = self.copy_for(units[-1], unit_name(group.name, zone), zone)
                 await self._create(owner, _record(group, zone, head=False))
             await self._settle(await self.fleet.read(group.name), group)
+
+    async def _make(self, group: GroupSpec, template: Template, begun: list[Unit]) -> None:
+        """What an earlier try has `begun` may have been for other zones, and another head."""
+        made = {unit.record.zone: unit for unit in begun}
+        for zone, owner in (await self.new_owners(group, template)).items():
+            record = _record(group, zone, head=zone == group.zones[-1])
+            if zone in made:
+                await self.fleet.change_owner(made[zone], self._mark(record))
+            else:
+                await self._create(owner, record)
 
     async def _create(self, owner: Json, record: Record) -> None:
         with tolerating(HTTPStatus.CONFLICT):
@@ -303,6 +314,10 @@ class MachineBackend(Backend[ConfigT]):
             units = await self.fleet.read(group)
             if any(unit.machines or unit.replicas for unit in units):
                 raise RetryAfter(f"group {group} is not empty")
+            if units and not units[-1].going:
+                # What a crash leaves of the group must not be taken up again by a revert.
+                mark = {"metadata": {"annotations": {DELETING: "true"}}}
+                units[-1] = replace(units[-1], owner=await self.fleet.change_owner(units[-1], mark))
             for unit in units:
                 if unit.record.head:
                     await self.clean_up(unit)

@@ -21,6 +21,7 @@ MIN_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
 MAX_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 RECORD = f"{names.GROUP}/group"
 TALLY = f"{names.GROUP}/tally"
+DELETING = f"{names.GROUP}/deleting"
 
 _REVISION = "machinedeployment.clusters.x-k8s.io/revision"
 _REFUSALS = {
@@ -96,6 +97,10 @@ class Unit:
     @cached_property
     def tally(self) -> Tally:
         return tally_on(self.scaler)
+
+    @property
+    def going(self) -> bool:
+        return is_deleting(self.owner) or DELETING in annotations_of(self.owner)
 
     @property
     def replicas(self) -> int:

@@ -1,0 +1,53 @@
+"""A Cluster API group is several objects. The operator dies between two, and the spec changes."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from nodepoolset.backends.cluster_api.backend import ClusterApiBackend
+from tests.support.rigs import created, on_the_rig, restarted
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig("cluster-api")
+
+
+@asynccontextmanager
+async def hanging_after(method):
+    """Ends once the backend hangs, at the end of its first such call."""
+    real, hung = getattr(ClusterApiBackend, method), asyncio.Event()
+
+    async def hanging(*given):
+        await real(*given)
+        hung.set()
+        await asyncio.Future()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ClusterApiBackend, method, hanging)
+        yield
+        await asyncio.wait_for(hung.wait(), 60)
+
+
+@on_the_rig
+async def test_a_group_is_finished_in_fewer_zones_than_it_was_begun_for(run, rig):
+    await run.apply(run.pool("a", zones=list(rig.zones)))
+    async with hanging_after("_create"):
+        run.start_operator()
+    async with restarted(run) as again:
+        await created(again, run.pool("a"))
+        assert len(await rig.api.items(rig.path("machinedeployments"))) == 1
+
+
+@on_the_rig
+async def test_a_revert_does_not_take_up_a_half_deleted_group(run, rig):
+    old, new = (run.pool("a", image, zones=list(rig.zones)) for image in ("old", "new"))
+    [first] = (await created(run, old)).status.pools[0].groups
+    async with hanging_after("clean_up"):
+        await run.apply(new)
+    async with restarted(run) as again:
+        [last] = (await created(again, old)).status.pools[0].groups
+        assert (last.revision, last.size) == (first.revision, 2)
+        assert last.name != first.name
+        assert len(await rig.api.items(rig.path("machinedeployments"))) == len(rig.zones)
