@@ -10,6 +10,7 @@ from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.api import CORE, path
 from nodepoolset.controller.validation import validated
 from nodepoolset.errors import UserError
+from nodepoolset.rollout import actions
 from tests.support.manifests import pool, pool_set
 from tests.support.rigs import blocked, created, example, on_the_rig, restarted
 
@@ -125,6 +126,52 @@ async def test_operations_that_end_in_error_are_quoted_and_tried_again(run, rig)
     rig.compute.refuses_with = None
     await run.reaches("Ready")
     assert (len(rig.pools), rig.made) == (1, 2)
+
+
+@on_the_rig
+async def test_a_pool_that_fails_is_tried_under_one_name_and_stays_quoted(run, rig):
+    rig.patch(actions, "_LONGEST_RETRY", 1)
+    await rig.lag(0.5)
+    rig.creation_fails_with = "the subnet has no addresses left"
+    await blocked(run, "ProviderError", run.pool("a"))
+    await run.until(lambda: len(rig.operations) > 2)
+    rig.working.clear()
+    await run.apply(run.pool("a"), maxTotalSurge=9)
+    [still] = (await run.reaches("Progressing")).status.pools[0].blockers
+    assert "no addresses left" in still.message
+    assert len({each.target_link for each in rig.operations}) == 1
+
+
+@on_the_rig
+async def test_a_pool_that_failed_goes_when_the_template_is_mended(run, rig):
+    rig.creation_fails_with = "there is no such image"
+    rig.working.clear()
+    await run.apply(run.pool("a"))
+    run.start_operator()
+    await run.until(lambda: rig.pools)
+    [failed] = rig.pools.values()
+    async with restarted(run) as again:
+        rig.working.set()
+        await again.until(lambda: failed.status.name == "ERROR")
+        rig.creation_fails_with = None
+        await created(again, run.pool("a", "new"))
+        assert [each.config.image_type for each in rig.pools.values()] == ["NEW"]
+
+
+@on_the_rig
+async def test_a_pool_that_is_dropped_while_gke_creates_it_is_deleted(run, rig):
+    kept, dropped = (run.pool(name, replicas=0, deletionPolicy="Delete") for name in "ab")
+    await created(run, kept)
+    rig.working.clear()
+    await run.apply(kept, dropped)
+    await run.until(lambda: len(rig.pools) == 2)
+    async with restarted(run) as again:
+        await again.apply(kept)
+        again.start_operator()
+        await again.until(lambda: again.resource().status.observed_generation == 3)
+        rig.working.set()
+        await again.reaches("Ready")
+        assert len(rig.pools) == 1
 
 
 @on_the_rig

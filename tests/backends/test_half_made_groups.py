@@ -41,6 +41,18 @@ async def test_a_group_is_finished_in_fewer_zones_than_it_was_begun_for(run, rig
 
 
 @on_the_rig
+async def test_a_group_begun_for_an_earlier_template_is_deleted(run, rig):
+    old, new = (run.pool("a", image, zones=list(rig.zones)) for image in ("old", "new"))
+    await run.apply(old)
+    async with hanging_after("_create"):
+        run.start_operator()
+    async with restarted(run) as again:
+        await created(again, new)
+        assert len(await rig.api.items(rig.path("machinedeployments"))) == len(rig.zones)
+        assert len(await rig.api.items(rig.templates())) == 2  # the user's, and one copy
+
+
+@on_the_rig
 async def test_a_revert_does_not_take_up_a_half_deleted_group(run, rig):
     old, new = (run.pool("a", image, zones=list(rig.zones)) for image in ("old", "new"))
     [first] = (await created(run, old)).status.pools[0].groups

@@ -54,6 +54,11 @@ def test_with_a_provider_that_replies_late_they_are_safe_and_finish(seconds):
     assert roll_at_random(seconds, Phase.shrink, count=100, reply_lag=seconds)["finished"] > 50
 
 
+@pytest.mark.long
+def test_with_a_provider_that_makes_groups_slowly_they_are_safe_and_finish():
+    assert roll_at_random(2, Phase.shrink, count=100, group_lag=90)["finished"] > 50
+
+
 def test_they_catch_a_planner_that_never_gives_way(monkeypatch):
     monkeypatch.setattr(turns, "must_give_way", lambda drain, starving: False)
     with pytest.raises(AssertionError, match="one node at a time would have finished"):

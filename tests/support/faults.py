@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.actions import Evict, MarkNode, Tell
+from nodepoolset.rollout.actions import EnsureGroup, Evict, MarkNode, Tell
 from nodepoolset.rollout.cluster import Cluster
 from nodepoolset.rollout.workload import Budget, Node, Pod
 from nodepoolset.simulation.driver import Driver
@@ -21,6 +21,8 @@ class Faults:
     provider_lag: float = 0
     reply_lag: float = 0
     """From a provider call's effect to its reply."""
+    group_lag: float = 0
+    """How long a new group is incomplete."""
     busy: float = 0
     refusal: float = 0
     lost_reply: float = 0
@@ -91,9 +93,13 @@ class FaultyDriver(Driver):
             and self.scene.is_untried(action)
         ):
             raise Failed("ProviderError", "internal error")
+        if isinstance(action, EnsureGroup) and faults.group_lag:
+            self.scene.begin_group(action.spec, faults.group_lag)
         with self.scene.referee.judging(action):
             super().carry_out(action)
         self._after_side_effect()
+        if isinstance(action, EnsureGroup) and self.scene.is_incomplete(action.spec.name):
+            raise RetryAfter("the group is being made", 5)
         if faults.strikes(faults.lost_reply):
             raise RetryAfter("the connection was reset")
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections import Counter, deque
+from dataclasses import replace
 from functools import partial
 
 from nodepoolset.api import names
@@ -33,14 +34,28 @@ class Scene(World):
         self.seen = set()
         """Each phase and blocker reason that a pool has shown."""
         super().__init__(START, partial(FaultyDriver, faults=self.faults, scene=self))
+        self._complete_at = {}
         self._inventories = deque([(START, self.cloud.observe())])
         self.cloud.watchers.append(self._record_inventory)
 
     def _record_inventory(self):
         lag = self.faults.provider_lag
-        self._inventories.append((self.agenda.now + lag, self.cloud.observe()))
+        seen = self.cloud.observe()
+        if incomplete := tuple(g for g in seen.groups if self.is_incomplete(g.name)):
+            groups = tuple(g for g in seen.groups if g not in incomplete)
+            seen = replace(seen, groups=groups, incomplete=incomplete)
+        self._inventories.append((self.agenda.now + lag, seen))
         if lag:
             self.agenda.after(lag, lambda: self.driver.wake())
+
+    def begin_group(self, spec, seconds):
+        if spec.template and spec.name not in self.cloud.groups:
+            self._complete_at[spec.name] = self.agenda.now + seconds
+            self.agenda.after(seconds, self._record_inventory)
+            self.agenda.after(seconds, lambda: self.driver.wake())
+
+    def is_incomplete(self, group):
+        return self.agenda.now < self._complete_at.get(group, 0)
 
     def lagging_inventory(self):
         for pool in self.status.pools:

@@ -139,6 +139,11 @@ class Outcome:
     failed: bool = False
     attempts: int = 0
 
+    @property
+    def shows_by(self) -> float:
+        """When its effect, if it had one, is sure to be seen."""
+        return self.repeat_at + (_EFFECT_SHOWS_WITHIN if self.result is Result.RETRY else 0)
+
 
 _EFFECT_SHOWS_WITHIN = 30.0
 _EVENTS_LAST = 3600.0
@@ -170,8 +175,15 @@ class Recall:
             return last.repeat_at
         return 0.0
 
-    def began(self, action: Action) -> None:
+    def last_try(self, action: Action) -> Outcome | None:
+        """All calls on a group share a key, but how one fared says nothing of another."""
         last = self.outcomes.get(action.key)
+        if last and isinstance(action, EnsureGroup | DeleteGroup) and last.action != action:
+            return None
+        return last
+
+    def began(self, action: Action) -> None:
+        last = self.last_try(action)
         past = (last.problem, last.failed, last.attempts) if last else ()
         self.outcomes[action.key] = Outcome(action, Result.RUNNING, float("inf"), *past)
         if isinstance(action, Evict) and action.budget:
@@ -182,15 +194,18 @@ class Recall:
             rest = _EVENTS_LAST if isinstance(action, Tell) else _EFFECT_SHOWS_WITHIN
             self.outcomes[action.key] = Outcome(action, Result.DONE, now + rest)
             return
-        attempts = self.outcomes[action.key].attempts
+        last = self.outcomes[action.key]
         if isinstance(error, Failed):
             result, reason, asked = Result.FAILED, error.reason, None
         else:
             result, reason, asked = Result.RETRY, Reason.PROVIDER_ERROR, error.seconds
-        delay = asked or min(_FIRST_RETRY[result] * 2 ** min(attempts, 16), _LONGEST_RETRY)
-        problem = Problem(reason, error.message)
+        delay = asked or min(_FIRST_RETRY[result] * 2 ** min(last.attempts, 16), _LONGEST_RETRY)
+        # A provider may take minutes over each try at a group, and is only busy meanwhile.
+        trying_again = last.failed and result is Result.RETRY and isinstance(action, EnsureGroup)
+        problem = last.problem if trying_again else Problem(reason, error.message)
+        failed = trying_again or result is Result.FAILED
         self.outcomes[action.key] = Outcome(
-            action, result, now + delay, problem, result is Result.FAILED, attempts + 1
+            action, result, now + delay, problem, failed, last.attempts + 1
         )
 
     def forget_old(self, now: float) -> None:

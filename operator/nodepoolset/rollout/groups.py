@@ -1,4 +1,4 @@
-"""Creates the group of each new revision, keeps groups' labels right, and deletes empty ones."""
+"""Creates the group of each new revision, keeps groups' labels right, and deletes unused ones."""
 
 from dataclasses import replace
 from itertools import count
@@ -35,16 +35,17 @@ def keep_groups(rollout: Rollout) -> None:
             if spec != _as_it_is(group):
                 _ensure(rollout, pool, spec)
             elif spent:
-                pool.tidy = False
-                rollout.call(pool, DeleteGroup(group.name), f"group {group.name} to be deleted")
+                _delete(rollout, pool, group.name)
+        if pool.incomplete and not pool.frozen:
+            _delete_left_behind(rollout, pool)
 
 
 def awaits_group(rollout: Rollout, pool: Pool) -> bool:
-    """Whether a group that was lately asked for may yet show up."""
-    return any(
+    """Whether a group is incomplete, or was lately asked for and may yet show up."""
+    return bool(pool.incomplete) or any(
         isinstance(last.action, EnsureGroup)
         and pool_of(last.action.spec) == pool.name
-        and not rollout.passed(last.repeat_at)
+        and not rollout.passed(last.shows_by)
         for last in rollout.recall.outcomes.values()
     )
 
@@ -68,13 +69,30 @@ def _ensure(rollout: Rollout, pool: Pool, spec: GroupSpec) -> None:
     rollout.call(pool, EnsureGroup(spec), f"group {spec.name} to be set up")
 
 
-def _new_group(rollout: Rollout, pool: Pool, intent: PoolIntent) -> GroupSpec:
+def _delete(rollout: Rollout, pool: Pool, name: str) -> None:
+    pool.tidy = False
+    rollout.call(pool, DeleteGroup(name), f"group {name} to be deleted")
+
+
+def _delete_left_behind(rollout: Rollout, pool: Pool) -> None:
+    wanted = _next_name(rollout, pool, pool.intent) if pool.intent and pool.lacks_group else None
+    for name in pool.incomplete:
+        if name != wanted:
+            _delete(rollout, pool, name)
+
+
+def _next_name(rollout: Rollout, pool: Pool, intent: PoolIntent) -> str:
+    if intent.on_demand and rollout.snapshot.inventory.labels_groups_by_name:
+        return pool.name.partition("/")[2]
     meta = rollout.snapshot.resource.metadata
     taken = {group.name for group in pool.groups}
     names = (group_name(meta.namespace, meta.name, pool.name, intent.revision, n) for n in count())
-    by_name = intent.on_demand and rollout.snapshot.inventory.labels_groups_by_name
+    return next(name for name in names if name not in taken)
+
+
+def _new_group(rollout: Rollout, pool: Pool, intent: PoolIntent) -> GroupSpec:
     return GroupSpec(
-        name=pool.name.partition("/")[2] if by_name else next(n for n in names if n not in taken),
+        name=_next_name(rollout, pool, intent),
         pool=intent.entry,
         revision=intent.revision,
         template=intent.template,

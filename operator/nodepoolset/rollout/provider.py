@@ -141,6 +141,11 @@ class Inventory:
     groups: tuple[Group, ...]
     default_zones: tuple[str, ...]
     """Where a new pool goes when it names no zones."""
+    incomplete: tuple[Group, ...] = ()
+    """Not among `groups`: those that are half made or half deleted, or whose creation failed.
+
+    One that is wanted is ensured again, with its template. The rest are deleted.
+    """
     machines_per_policy: int | None = None
     control_plane_version: str | None = None
     may_disrupt: str | None = None

@@ -127,6 +127,8 @@ class Pool:
     """Tickets whose machine the provider does not show: not yet, or no longer."""
     hold: str | None
     """What the provider is doing to one of its groups."""
+    incomplete: list[str] = field(default_factory=list)
+    """The names of its groups that exist but cannot be used."""
     grown: int = 0
     closed: bool = False
     """What it has to do must wait for a maintenance window."""
@@ -315,7 +317,7 @@ class Rollout:
     def call(self, pool: Pool, action: Action, waiting_for: str) -> None:
         """Requests an action of the provider, and reports how the wait for its effect fares."""
         self.request(action)
-        last = self.recall.get(action.key)
+        last = self.recall.last_try(action)
         problem = last.problem if last else None
         cause = quoted(problem.message) if problem else "the provider does not show it yet"
         blocker = Blocker(

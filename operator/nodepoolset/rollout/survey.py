@@ -38,6 +38,7 @@ def survey(snapshot: Snapshot, now: float) -> Rollout:
     for name in [*intents, *dropped]:
         status = before.get(name) or PoolStatus(name=name)
         pool = _survey_pool(rollout, intents.get(name), status, groups[name], demands.get(name))
+        pool.incomplete = [g.name for g in snapshot.inventory.incomplete if pool_of(g) == name]
         rollout.pools.append(pool)
     return rollout
 

@@ -156,8 +156,17 @@ class MachineBackend(Backend[ConfigT]):
                 for head in units
                 if head.record.head
             )
+            headless = (
+                self._group_of(units[0].record, units)
+                for units in by_group.values()
+                if not any(unit.record.head for unit in units)
+                if not all(is_deleting(unit.owner) for unit in units)
+            )
             self._inventory = Inventory(
-                groups=tuple(groups), default_zones=(ANY_ZONE,), control_plane_version=version
+                groups=tuple(groups),
+                incomplete=tuple(headless),
+                default_zones=(ANY_ZONE,),
+                control_plane_version=version,
             )
         return self._inventory
 
@@ -319,7 +328,7 @@ class MachineBackend(Backend[ConfigT]):
                 mark = {"metadata": {"annotations": {DELETING: "true"}}}
                 units[-1] = replace(units[-1], owner=await self.fleet.change_owner(units[-1], mark))
             for unit in units:
-                if unit.record.head:
+                if unit is units[-1]:
                     await self.clean_up(unit)
                 version = {"resourceVersion": unit.owner["metadata"]["resourceVersion"]}
                 at = f"{self.fleet.layout.owners}/{unit.name}"

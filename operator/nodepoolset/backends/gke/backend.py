@@ -23,7 +23,7 @@ from nodepoolset.backends.gke.cluster import access_to, read_cluster
 from nodepoolset.backends.gke.config import Config, PoolConfig, as_json, mistakes_in_native, parsed
 from nodepoolset.backends.gke.credentials import identity_of
 from nodepoolset.backends.gke.instances import Manager
-from nodepoolset.backends.gke.poller import Poller, machines_of, owner_of
+from nodepoolset.backends.gke.poller import COMING_OR_GOING, Poller, machines_of, owner_of
 from nodepoolset.backends.gke.shapes import shape_from
 from nodepoolset.backends.protocol import Access, Backend, Context, Scope
 from nodepoolset.cluster.api import NOT_LEADING
@@ -155,9 +155,10 @@ class GkeBackend(Backend[Config]):
             raise self._poller.working_on(group.name)
         async with self._changing() as clients:
             pool = await self._find(clients, group.name, unowned=group.adopt)
+            if pool and pool.status in COMING_OR_GOING:
+                raise self._poller.working_on(group.name)
             if pool and pool.status == _Pool.Status.ERROR and group.template:
                 words = "; ".join(f"{c.code.name}: {c.message}" for c in pool.conditions)
-                self._poller.failures.pop(group.name, None)
                 await self._delete(clients, pool)
                 raise Failed(reason_in(words), words or "the node pool could not be created")
             if failure := self._poller.failures.pop(group.name, None):
@@ -264,5 +265,6 @@ class GkeBackend(Backend[Config]):
         if pool.autoscaling.enabled or await machines_of(clients, pool):
             raise RetryAfter(f"node pool {pool.name} is not empty, or still autoscales")
         self._about_to_write()
+        self._poller.failures.pop(pool.name, None)
         request = {"name": self._path(pool.name)}
         self._poller.follow(pool.name, await clients.container.delete_node_pool(request, **CALL))

@@ -15,7 +15,7 @@ from nodepoolset.backends.gke.instances import Manager
 from nodepoolset.backends.gke.pools import NAMESPACE_LABEL, group_of
 from nodepoolset.backends.protocol import Context
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.provider import Inventory, Machine, MachineState
+from nodepoolset.rollout.provider import Group, Inventory, Machine, MachineState
 
 BUSY_EVERY = 5.0
 AT_REST_EVERY = 60.0
@@ -24,7 +24,8 @@ _BUSY_AFTER_A_CALL = 30.0
 _Operation = container_v1.Operation
 _UPGRADES = (_Operation.Type.UPGRADE_NODES, _Operation.Type.AUTO_UPGRADE_NODES)
 _Status = container_v1.NodePool.Status
-_COMING_OR_GOING = (_Status.PROVISIONING, _Status.STOPPING)
+COMING_OR_GOING = (_Status.PROVISIONING, _Status.STOPPING)
+_UNUSABLE = (*COMING_OR_GOING, _Status.ERROR)
 
 
 async def machines_of(clients: Clients, pool: container_v1.NodePool) -> list[Machine]:
@@ -32,7 +33,7 @@ async def machines_of(clients: Clients, pool: container_v1.NodePool) -> list[Mac
         try:
             return await Manager.at(url).machines(clients)
         except NotFound:
-            if pool.status in _COMING_OR_GOING:
+            if pool.status in COMING_OR_GOING:
                 return []
             raise
 
@@ -97,13 +98,14 @@ class Poller:
         running = [each for each in operations.operations if each.status != _Operation.Status.DONE]
         owner = (self._context.namespace, self._context.name)
         pools = [pool for pool in cluster.node_pools if owner_of(pool) == owner]
-        groups = []
+        groups: list[Group] = []
+        incomplete: list[Group] = []
         for pool in pools:
             machines = await machines_of(clients, pool)
+            group = group_of(as_json(pool), machines, self._hold_on(pool, running))
             # One that autoscales was made well, since autoscaling is turned on afterwards.
-            unborn = pool.status in (_Status.PROVISIONING, _Status.ERROR)
-            if machines or pool.autoscaling.enabled or not unborn:
-                groups.append(group_of(as_json(pool), machines, self._hold_on(pool, running)))
+            usable = machines or pool.autoscaling.enabled or pool.status not in _UNUSABLE
+            (groups if usable else incomplete).append(group)
         for each in operations.operations:
             if each.status == _Operation.Status.DONE and each.name in ours:
                 pool_name = self._started.pop(each.name)
@@ -111,6 +113,7 @@ class Poller:
                     self.failures[pool_name] = each.error.message
         inventory = Inventory(
             groups=tuple(groups),
+            incomplete=tuple(incomplete),
             default_zones=tuple(sorted(cluster.locations)),
             machines_per_policy=self._config.machines_per_policy,
             control_plane_version=cluster.current_master_version,
@@ -118,7 +121,7 @@ class Poller:
             labels_groups_by_name=True,
         )
         moving = any(m.state is not MachineState.RUNNING for g in groups for m in g.machines)
-        busy = any(p.status in _COMING_OR_GOING for p in pools) or any(g.hold for g in groups)
+        busy = any(p.status in COMING_OR_GOING for p in pools) or any(g.hold for g in groups)
         return inventory, moving or busy or bool(self._started)
 
     def _hold_on(self, pool: container_v1.NodePool, running: list[_Operation]) -> str | None:
