@@ -175,6 +175,18 @@ async def test_a_pool_that_is_dropped_while_gke_creates_it_is_deleted(run, rig):
 
 
 @on_the_rig
+async def test_a_deletion_that_ends_in_error_is_quoted_and_tried_again(run, rig):
+    rig.patch(actions, "_LONGEST_RETRY", 1)
+    await created(run, run.pool("a", replicas=0))
+    rig.deletion_fails_with = "the instance template is in use"
+    await run.apply(run.pool("a", "new", replicas=0))
+    assert "template is in use" in (await run.blocker("ProviderError")).message
+    rig.deletion_fails_with = None
+    await run.reaches("Ready")
+    assert len(rig.pools) == 1
+
+
+@on_the_rig
 async def test_an_empty_pool_that_falls_into_error_later_is_kept(run, rig):
     scaling = {"minReplicas": 0, "maxReplicas": 2}
     await created(run, run.pool("a", replicas=0, autoscaling=scaling))

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from nodepoolset.backends.cluster_api.backend import ClusterApiBackend
+from nodepoolset.backends.cluster_api.units import RECORD, Record, annotations_of, name_of
 from tests.support.rigs import created, on_the_rig, restarted
 
 
@@ -50,6 +51,24 @@ async def test_a_group_begun_for_an_earlier_template_is_deleted(run, rig):
         await created(again, new)
         assert len(await rig.api.items(rig.path("machinedeployments"))) == len(rig.zones)
         assert len(await rig.api.items(rig.templates())) == 2  # the user's, and one copy
+
+
+@on_the_rig
+async def test_a_group_that_has_lost_its_head_is_drained_and_replaced(run, rig):
+    scaling = {"minReplicas": 1, "maxReplicas": 2}
+    pool = run.pool("a", zones=list(rig.zones), replicas=1, autoscaling=scaling)
+    await created(run, pool)
+    await run.deploy(1)
+    old = set(run.nodes())
+    async with restarted(run) as again:
+        found = await rig.api.items(rig.path("machinedeployments"))
+        [head] = [each for each in found if not each["spec"]["replicas"]]
+        assert Record.model_validate_json(annotations_of(head)[RECORD]).head
+        await rig.api.delete(f"{rig.path('machinedeployments')}/{name_of(head)}")
+        await created(again, pool, maxTotalSurge=9)
+        await again.until(lambda: old.isdisjoint(again.nodes()))
+        assert (len(again.nodes()), again.undrained) == (1, [])
+        assert len(await rig.api.items(rig.path("machinedeployments"))) == len(rig.zones)
 
 
 @on_the_rig

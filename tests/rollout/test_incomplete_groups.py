@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rollout.test_demand import ask, template
 from tests.support.manifests import pool, pool_set
 
 NEVER = 1e9
@@ -83,8 +84,53 @@ def test_a_refusal_stays_quoted_while_the_provider_tries_again(world):
     world.faults.refusal, world.faults.group_lag = 0, 240
     world.run(minutes=3)
     assert world.cloud.groups
-    assert "internal error" in world.blocker("a", "ProviderError").message
+    assert (
+        "internal error; now: the group is being made"
+        in world.blocker("a", "ProviderError").message
+    )
     world.finish()
     world.update(labels={"tier": "web"})
     world.finish()
     assert len(world.events("ProviderError")) == 1
+
+
+def test_a_successor_keeps_its_name_when_the_first_name_comes_free(world):
+    world.create(pool_set(pool("a", 0)))
+    [first] = world.cloud.groups
+    world.faults.group_lag = 90
+    world.update(taints=[{"key": "k", "effect": "NoExecute"}])
+    assert world.finish() < 100
+    assert first not in world.cloud.groups
+
+
+def test_a_dropped_pool_shows_as_orphaned_while_it_has_one(world):
+    world.create(pool_set("a"))
+    world.faults.group_lag = NEVER
+    world.apply(pool_set("a", "b"))
+    world.run(minutes=1)
+    world.apply(pool_set("a"))
+    world.run(minutes=10)
+    assert (world.phases(), len(world.cloud.groups)) == ({"a": "Ready", "b": "Orphaned"}, 2)
+
+
+def test_one_made_on_demand_is_retired_though_status_is_lost(world):
+    world.create(pool_set(template()))
+    world.faults.group_lag = NEVER
+    world.scale(ask(world, "x"), 0)
+    assert world.cloud.groups
+    world.wipe_status()
+    world.run(minutes=20)
+    assert world.cloud.groups == {}
+
+
+@pytest.mark.parametrize("lag", [NEVER, 0])
+def test_a_name_that_another_pool_holds_is_waited_for(world, lag):
+    world.cloud.labels_groups_by_name = True
+    world.cloud.stockout_zones.add("zone-a")
+    world.create(pool_set(template("ml")))
+    world.faults.group_lag = lag
+    ask(world, "x")
+    world.edit(nodePools=[template("gpu", image="v2")])
+    world.run(minutes=20)
+    assert "Pool ml/x has a group named x" in world.blocker("gpu/x", "ProviderError").message
+    assert world.cloud.groups["x"].pool == "ml"

@@ -86,8 +86,10 @@ class Compute:
         while len(self._history) > 1 and self._history[1][0] <= time.monotonic():
             self._history.popleft()
         manager, first = request.match_info["manager"], int(request.query.get("pageToken", 0))
-        stopping = (each for each in self.rig.pools.values() if each.status.name == "STOPPING")
-        if any(url.endswith(manager) for each in stopping for url in each.instance_group_urls):
+        partial = (
+            p for p in self.rig.pools.values() if p.status.name == "STOPPING" or p.conditions
+        )
+        if any(url.endswith(manager) for each in partial for url in each.instance_group_urls):
             return web.json_response({"error": {"message": "Not found"}}, status=404)
         found = [vm for _, (owner, vm) in sorted(self._history[0][1].items()) if owner == manager]
         page = compute_v1.InstanceGroupManagersListManagedInstancesResponse(

@@ -31,6 +31,11 @@ KEY = {
     "private_key": trustme.CA(key_type=trustme.KeyType.RSA).private_key_pem.bytes().decode(),
     "token_uri": "http://127.0.0.1:1/never",
 }
+_OPERATIONS = {
+    "CreateNodePool": "CREATE_NODE_POOL",
+    "UpdateNodePool": "UPGRADE_NODES",
+    "DeleteNodePool": "DELETE_NODE_POOL",
+}
 _EFFECTS = {
     "NO_SCHEDULE": "NoSchedule",
     "PREFER_NO_SCHEDULE": "PreferNoSchedule",
@@ -41,7 +46,7 @@ _EFFECTS = {
 class GkeRig(StandIn):
     account = KEY["client_email"]
     token_lasts = 3600
-    creation_fails_with = None
+    creation_fails_with = deletion_fails_with = None
 
     def __init__(self, sandbox, namespace, operator_kubeconfig, monkeypatch):
         super().__init__(sandbox, namespace, operator_kubeconfig)
@@ -131,9 +136,7 @@ class GkeRig(StandIn):
         if method == "UpdateNodePool" and request.etag != self.pools[name].etag:
             await context.abort(grpc.StatusCode.ABORTED, "the etag is stale")
         self.writes += 1
-        operation = self.begin(
-            name, "UPGRADE_NODES" if method == "UpdateNodePool" else "UPDATE_CLUSTER"
-        )
+        operation = self.begin(name, _OPERATIONS.get(method, "UPDATE_CLUSTER"))
         if method == "CreateNodePool":
             self._add(request.node_pool)
         elif method == "DeleteNodePool":
@@ -176,9 +179,13 @@ class GkeRig(StandIn):
         await self.working.wait()
         pool = self.pools[name]
         pool.status, pool.etag = "RUNNING", operation.name
-        if method == "CreateNodePool" and self.creation_fails_with:
-            operation.error = {"code": 8, "message": self.creation_fails_with}
-            pool.status, pool.conditions = "ERROR", [{"message": self.creation_fails_with}]
+        failures = {
+            "CreateNodePool": self.creation_fails_with,
+            "DeleteNodePool": self.deletion_fails_with,
+        }
+        if failure := failures.get(method):
+            operation.error = {"code": 8, "message": failure}
+            pool.status, pool.conditions = "ERROR", [{"message": failure}]
         elif method == "SetNodePoolAutoscaling":
             pool.autoscaling = request.autoscaling
         elif method == "UpdateNodePool":

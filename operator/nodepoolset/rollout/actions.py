@@ -1,7 +1,7 @@
 """The side effects that a plan asks for, and the short memory of how they went."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from nodepoolset.api.status import Reason
@@ -138,6 +138,8 @@ class Outcome:
     """Kept through a retry, so that a blocker does not flicker."""
     failed: bool = False
     attempts: int = 0
+    lately: str | None = None
+    """What the provider has said since, if `problem` is from an earlier try."""
 
     @property
     def shows_by(self) -> float:
@@ -184,7 +186,7 @@ class Recall:
 
     def began(self, action: Action) -> None:
         last = self.last_try(action)
-        past = (last.problem, last.failed, last.attempts) if last else ()
+        past = (last.problem, last.failed, last.attempts, last.lately) if last else ()
         self.outcomes[action.key] = Outcome(action, Result.RUNNING, float("inf"), *past)
         if isinstance(action, Evict) and action.budget:
             self._by_budget.setdefault(action.budget, set()).add(action.key)
@@ -200,13 +202,14 @@ class Recall:
         else:
             result, reason, asked = Result.RETRY, Reason.PROVIDER_ERROR, error.seconds
         delay = asked or min(_FIRST_RETRY[result] * 2 ** min(last.attempts, 16), _LONGEST_RETRY)
-        # A provider may take minutes over each try at a group, and is only busy meanwhile.
-        trying_again = last.failed and result is Result.RETRY and isinstance(action, EnsureGroup)
-        problem = last.problem if trying_again else Problem(reason, error.message)
-        failed = trying_again or result is Result.FAILED
-        self.outcomes[action.key] = Outcome(
-            action, result, now + delay, problem, failed, last.attempts + 1
+        problem = Problem(reason, error.message)
+        outcome = Outcome(
+            action, result, now + delay, problem, result is Result.FAILED, last.attempts + 1
         )
+        # A provider may take minutes over each try at a group, and is only busy meanwhile.
+        if last.failed and not outcome.failed and isinstance(action, EnsureGroup | DeleteGroup):
+            outcome = replace(outcome, problem=last.problem, failed=True, lately=error.message)
+        self.outcomes[action.key] = outcome
 
     def forget_old(self, now: float) -> None:
         if now < self._forgot_at + _FORGET_EVERY:

@@ -60,8 +60,25 @@ def _create(rollout: Rollout, pool: Pool, intent: PoolIntent) -> None:
         )
         pool.tidy = False
         pool.blockers.append(Blocker(reason=Reason.CONTROL_PLANE_BEHIND, message=message))
+        return
+    spec = _new_group(rollout, pool, intent)
+    if holder := _other_holder(rollout, pool, spec.name):
+        message = (
+            f"Pool {holder.name} has a group named {spec.name}. Delete it, or choose another name"
+        )
+        pool.tidy = False
+        pool.delay(
+            f"group {spec.name} of pool {holder.name} to be deleted",
+            Blocker(reason=Reason.PROVIDER_ERROR, message=message),
+        )
     else:
-        _ensure(rollout, pool, _new_group(rollout, pool, intent))
+        _ensure(rollout, pool, spec)
+
+
+def _other_holder(rollout: Rollout, pool: Pool, name: str) -> Pool | None:
+    """Where Pods choose a group's name, two pools can come to want the same."""
+    others = (each for each in rollout.pools if each is not pool)
+    return next((p for p in others for g in p.groups + p.incomplete if g.name == name), None)
 
 
 def _ensure(rollout: Rollout, pool: Pool, spec: GroupSpec) -> None:
@@ -76,14 +93,19 @@ def _delete(rollout: Rollout, pool: Pool, name: str) -> None:
 
 def _delete_left_behind(rollout: Rollout, pool: Pool) -> None:
     wanted = _next_name(rollout, pool, pool.intent) if pool.intent and pool.lacks_group else None
-    for name in pool.incomplete:
-        if name != wanted:
-            _delete(rollout, pool, name)
+    for group in pool.incomplete:
+        if group.name != wanted:
+            _delete(rollout, pool, group.name)
 
 
 def _next_name(rollout: Rollout, pool: Pool, intent: PoolIntent) -> str:
     if intent.on_demand and rollout.snapshot.inventory.labels_groups_by_name:
         return pool.name.partition("/")[2]
+    for begun in pool.incomplete:
+        if begun.revision == intent.revision and not (
+            begun.superseded or begun.name in pool.adopted
+        ):
+            return begun.name
     meta = rollout.snapshot.resource.metadata
     taken = {group.name for group in pool.groups}
     names = (group_name(meta.namespace, meta.name, pool.name, intent.revision, n) for n in count())

@@ -142,9 +142,10 @@ class Inventory:
     default_zones: tuple[str, ...]
     """Where a new pool goes when it names no zones."""
     incomplete: tuple[Group, ...] = ()
-    """Not among `groups`: those that are half made or half deleted, or whose creation failed.
+    """Not among `groups`: those with no machines that are half made, half deleted or broken.
 
-    One that is wanted is ensured again, with its template. The rest are deleted.
+    `ensure` is given the template of one that is still wanted, and must finish it or begin again.
+    `delete` must take the rest as they are.
     """
     machines_per_policy: int | None = None
     control_plane_version: str | None = None

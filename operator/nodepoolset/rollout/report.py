@@ -75,7 +75,7 @@ def _stray_skips(resource: Stored, pools: Sequence[PoolStatus]) -> str:
 
 
 def _may_leave_a_group(rollout: Rollout, pool: Pool) -> bool:
-    return pool.mode is Mode.DELETING and awaits_group(rollout, pool)
+    return awaits_group(rollout, pool) if pool.mode is Mode.DELETING else bool(pool.incomplete)
 
 
 def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:

@@ -116,6 +116,8 @@ class Pool:
     skipped: bool
     before: PoolStatus
     groups: list[Group]
+    incomplete: list[Group]
+    """Not among `groups`, since they cannot be used."""
     current: Group | None
     """The group in which machines of the wanted revision are made, if it exists."""
     members: list[Member]
@@ -127,8 +129,6 @@ class Pool:
     """Tickets whose machine the provider does not show: not yet, or no longer."""
     hold: str | None
     """What the provider is doing to one of its groups."""
-    incomplete: list[str] = field(default_factory=list)
-    """The names of its groups that exist but cannot be used."""
     grown: int = 0
     closed: bool = False
     """What it has to do must wait for a maintenance window."""
@@ -320,6 +320,8 @@ class Rollout:
         last = self.recall.last_try(action)
         problem = last.problem if last else None
         cause = quoted(problem.message) if problem else "the provider does not show it yet"
+        if last and last.lately:
+            cause += f"; now: {quoted(last.lately)}"
         blocker = Blocker(
             reason=problem.reason if problem else Reason.PROVIDER_ERROR,
             message=f"Waiting for {waiting_for}: {cause}. See to that; the operator keeps trying",

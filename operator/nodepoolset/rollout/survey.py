@@ -30,6 +30,8 @@ def survey(snapshot: Snapshot, now: float) -> Rollout:
     groups = defaultdict[str, list[Group]](list)
     for group in sorted(snapshot.inventory.groups, key=lambda group: group.name):
         groups[pool_of(group)].append(group)
+    for group in snapshot.inventory.incomplete:
+        groups.setdefault(pool_of(group), [])
     demands = find_demands(rollout, entries, groups, before)
     order = {intent.name: index for index, intent in enumerate(entries)}
     wanted = [*entries, *(demand.intent for demand in demands.values())]
@@ -38,7 +40,6 @@ def survey(snapshot: Snapshot, now: float) -> Rollout:
     for name in [*intents, *dropped]:
         status = before.get(name) or PoolStatus(name=name)
         pool = _survey_pool(rollout, intents.get(name), status, groups[name], demands.get(name))
-        pool.incomplete = [g.name for g in snapshot.inventory.incomplete if pool_of(g) == name]
         rollout.pools.append(pool)
     return rollout
 
@@ -61,6 +62,7 @@ def _survey_pool(
     if mode is not Mode.ACTIVE:
         intent = None
     fitting = [group for group in groups if intent and _fits(group, intent)]
+    incomplete = [g for g in rollout.snapshot.inventory.incomplete if pool_of(g) == before.name]
     pool = Pool(
         name=before.name,
         intent=intent,
@@ -69,6 +71,7 @@ def _survey_pool(
         skipped=not resource.skipped.isdisjoint([before.name, before.name.partition("/")[0]]),
         before=before,
         groups=groups,
+        incomplete=incomplete,
         current=max(fitting, key=lambda group: len(group.machines), default=None),
         members=[member for group in groups for member in _members_of(rollout, intent, group)],
         sizes={},
@@ -76,7 +79,7 @@ def _survey_pool(
         last_progress=ledger.last_progress,
         backoffs={backoff.zone: backoff for backoff in ledger.backoffs},
         loose=[],
-        hold=next((group.hold for group in groups if group.hold), None),
+        hold=next((group.hold for group in groups + incomplete if group.hold), None),
         soak_since=ledger.soak_since,
         idle_since=idle_since,
         asking=[pod for pod in demand.pods if pod.unschedulable] if demand else [],

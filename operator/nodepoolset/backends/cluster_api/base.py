@@ -20,6 +20,7 @@ from nodepoolset.backends.cluster_api.units import (
     RECORD,
     Record,
     Unit,
+    head_last,
     is_deleting,
     name_of,
     split,
@@ -150,28 +151,26 @@ class MachineBackend(Backend[ConfigT]):
             by_group = defaultdict[str, list[Unit]](list)
             for unit in self.fleet.cached():
                 by_group[unit.record.name].append(unit)
-            groups = (
-                self._group_of(head.record, units)
-                for units in by_group.values()
-                for head in units
-                if head.record.head
-            )
-            headless = (
-                self._group_of(units[0].record, units)
-                for units in by_group.values()
-                if not any(unit.record.head for unit in units)
-                if not all(is_deleting(unit.owner) for unit in units)
-            )
+            groups, incomplete = [], []
+            for units in by_group.values():
+                group = self._group_of(sorted(units, key=head_last))
+                if group.machines or any(unit.record.head for unit in units):
+                    groups.append(group)
+                elif not all(is_deleting(unit.owner) for unit in units):
+                    incomplete.append(group)
             self._inventory = Inventory(
                 groups=tuple(groups),
-                incomplete=tuple(headless),
+                incomplete=tuple(incomplete),
                 default_zones=(ANY_ZONE,),
                 control_plane_version=version,
             )
         return self._inventory
 
-    def _group_of(self, record: Record, units: list[Unit]) -> Group:
+    def _group_of(self, units: list[Unit]) -> Group:
+        record = units[-1].record
         machines = [m for u in units for m in u.as_machines(u.record.zone, self.hindrance_of(u))]
+        # Only a whole group is given machines, so someone has deleted this one's head.
+        broken = any(unit.going for unit in units) or bool(machines and not record.head)
         return Group(
             name=record.name,
             pool=record.pool,
@@ -181,7 +180,7 @@ class MachineBackend(Backend[ConfigT]):
             zones=tuple(record.zones),
             zones_are_fixed=self.zones_are_fixed,
             bounds=record.bounds,
-            superseded=any(m.drifted for m in machines) or any(unit.going for unit in units),
+            superseded=any(m.drifted for m in machines) or broken,
             hold=next(filter(None, map(self.hold_on, units)), None),
             machines=tuple(machines),
         )
@@ -189,7 +188,7 @@ class MachineBackend(Backend[ConfigT]):
     async def ensure(self, group: GroupSpec) -> None:
         with as_provider_call():
             units = await self.fleet.read(group.name)
-            if not any(unit.record.head for unit in units):
+            if not any(unit.record.head or unit.machines for unit in units):
                 if group.adopt:
                     await self._adopt(group)
                 elif group.template:

@@ -15,6 +15,7 @@ from nodepoolset.backends.cluster_api.units import (
     Tally,
     Unit,
     annotations_of,
+    head_last,
     name_of,
 )
 from nodepoolset.backends.documents import at, merged
@@ -67,7 +68,7 @@ class Fleet:
         owners = await self.api.items(self.layout.owners, labelSelector=self._ours)
         ours = self._join([each for each in owners if RECORD in annotations_of(each)], [], [], [])
         units = [await self.unit_of(unit.owner) for unit in ours if unit.record.name == group]
-        return sorted(units, key=lambda unit: (unit.record.head, unit.name))
+        return sorted(units, key=head_last)
 
     async def unit_of(self, owner: Json) -> Unit:
         """Machines are read last, so that none which the replicas have made is missed."""

@@ -196,3 +196,7 @@ def split(bounds: Bounds, sizes: list[int]) -> list[Bounds]:
         open_zones = (zone for zone, size in enumerate(sizes) if least[zone] < size)
         least[min(open_zones, key=least.__getitem__)] += 1
     return list(map(Bounds, least, most))
+
+
+def head_last(unit: Unit) -> tuple[bool, str]:
+    return unit.record.head, unit.name

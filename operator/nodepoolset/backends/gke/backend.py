@@ -161,8 +161,7 @@ class GkeBackend(Backend[Config]):
                 words = "; ".join(f"{c.code.name}: {c.message}" for c in pool.conditions)
                 await self._delete(clients, pool)
                 raise Failed(reason_in(words), words or "the node pool could not be created")
-            if failure := self._poller.failures.pop(group.name, None):
-                raise Failed(reason_in(failure), failure)
+            self._poller.raise_failure(group.name)
             if pool:
                 await self._update(clients, pool, group)
             elif group.template:
@@ -254,9 +253,13 @@ class GkeBackend(Backend[Config]):
                 await manager.delete(clients, machine.id)
 
     async def delete(self, group: str) -> None:
+        if self._poller.is_working_on(group):
+            raise self._poller.working_on(group)
         async with self._changing() as clients:
             if pool := await self._find(clients, group):
+                self._poller.raise_failure(group, deleting=True)
                 await self._delete(clients, pool)
+                raise self._poller.working_on(group)
 
     async def _delete(self, clients: Clients, pool: _Pool) -> None:
         """Deleting a pool ignores PDBs, so it must be empty, with nothing able to fill it."""
@@ -265,6 +268,5 @@ class GkeBackend(Backend[Config]):
         if pool.autoscaling.enabled or await machines_of(clients, pool):
             raise RetryAfter(f"node pool {pool.name} is not empty, or still autoscales")
         self._about_to_write()
-        self._poller.failures.pop(pool.name, None)
         request = {"name": self._path(pool.name)}
         self._poller.follow(pool.name, await clients.container.delete_node_pool(request, **CALL))

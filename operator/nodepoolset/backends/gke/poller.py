@@ -8,7 +8,7 @@ from google.api_core.exceptions import NotFound
 from google.cloud import container_v1
 
 from nodepoolset.api import names
-from nodepoolset.backends.gke.clients import CALL, Clients, as_provider_call
+from nodepoolset.backends.gke.clients import CALL, Clients, as_provider_call, reason_in
 from nodepoolset.backends.gke.cluster import disruption_risk, read_cluster
 from nodepoolset.backends.gke.config import Config, as_json
 from nodepoolset.backends.gke.instances import Manager
@@ -33,7 +33,7 @@ async def machines_of(clients: Clients, pool: container_v1.NodePool) -> list[Mac
         try:
             return await Manager.at(url).machines(clients)
         except NotFound:
-            if pool.status in COMING_OR_GOING:
+            if pool.status in _UNUSABLE:
                 return []
             raise
 
@@ -49,8 +49,8 @@ class Poller:
     def __init__(self, context: Context, config: Config) -> None:
         self.seen: Inventory | Failed | RetryAfter = RetryAfter("GKE has not been read yet")
         self.auto_provisioning = False
-        self.failures: dict[str, str] = {}
-        """By pool: how the last operation that we started on it failed."""
+        self._failed: dict[str, _Operation] = {}
+        """By pool: the last operation that we started on it, if it failed."""
         self._context = context
         self._config = config
         self._started: dict[str, str] = {}
@@ -63,6 +63,13 @@ class Poller:
 
     def follow(self, pool: str, operation: container_v1.Operation) -> None:
         self._started[operation.name] = pool
+        self._failed.pop(pool, None)
+
+    def raise_failure(self, pool: str, *, deleting: bool = False) -> None:
+        """Once, and only to a caller who wants what the operation was for."""
+        last = self._failed.pop(pool, None)
+        if last and deleting == (last.operation_type == _Operation.Type.DELETE_NODE_POOL):
+            raise Failed(reason_in(last.error.message), last.error.message)
 
     def is_working_on(self, pool: str) -> bool:
         return pool in self._started.values()
@@ -110,7 +117,7 @@ class Poller:
             if each.status == _Operation.Status.DONE and each.name in ours:
                 pool_name = self._started.pop(each.name)
                 if each.error.code:
-                    self.failures[pool_name] = each.error.message
+                    self._failed[pool_name] = each
         inventory = Inventory(
             groups=tuple(groups),
             incomplete=tuple(incomplete),
