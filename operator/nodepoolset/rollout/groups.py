@@ -41,8 +41,8 @@ def keep_groups(rollout: Rollout) -> None:
 
 
 def awaits_group(rollout: Rollout, pool: Pool) -> bool:
-    """Whether a group is incomplete, or was lately asked for and may yet show up."""
-    return bool(pool.incomplete) or any(
+    """Whether a group that was lately asked for may yet show up."""
+    return any(
         isinstance(last.action, EnsureGroup)
         and pool_of(last.action.spec) == pool.name
         and not rollout.passed(last.shows_by)

@@ -137,7 +137,7 @@ def _is_finished(rollout: Rollout) -> bool:
         return False
     for pool in rollout.pools:
         if pool.mode is Mode.DELETING:
-            if pool.groups or pool.tickets or awaits_group(rollout, pool):
+            if pool.has_remains or awaits_group(rollout, pool):
                 return False
         else:
             calling = any(t.step in (Step.GROWING, Step.REMOVING) for t in pool.tickets)

@@ -36,7 +36,7 @@ def report(rollout: Rollout) -> Status:
     resource = rollout.snapshot.resource
     pools = []
     for pool in rollout.pools:
-        if pool.intent or pool.groups or pool.tickets or _may_leave_a_group(rollout, pool):
+        if pool.intent or pool.has_remains or _may_leave_a_group(rollout, pool):
             pools.append(_pool_status(rollout, pool))
         elif pool.mode is Mode.DELETING:
             rollout.note(pool, "PoolDeleted", "all of its machines are gone")
@@ -75,7 +75,7 @@ def _stray_skips(resource: Stored, pools: Sequence[PoolStatus]) -> str:
 
 
 def _may_leave_a_group(rollout: Rollout, pool: Pool) -> bool:
-    return awaits_group(rollout, pool) if pool.mode is Mode.DELETING else bool(pool.incomplete)
+    return pool.mode is Mode.DELETING and awaits_group(rollout, pool)
 
 
 def _pool_status(rollout: Rollout, pool: Pool) -> PoolStatus:

@@ -198,6 +198,10 @@ class Pool:
         return [*self.loose, *(member.ticket for member in self.members if member.ticket)]
 
     @property
+    def has_remains(self) -> bool:
+        return bool(self.groups or self.incomplete or self.tickets)
+
+    @property
     def requested(self) -> list[Ticket]:
         return [ticket for ticket in self.loose if ticket.step is Step.GROWING]
 
