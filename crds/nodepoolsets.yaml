@@ -61,6 +61,7 @@ spec:
                 - Paused
                 - Stuck
                 - Deleting
+                - RolledBack
                 type: string
                 description: Where the set stands.
               summary:
@@ -76,8 +77,14 @@ spec:
                     description: The pools under way.
                     type: string
                   reason:
-                    description: The reason of the first blocker.
+                    description: The reason of the first blocker, or else RolledBack or AwaitingApproval.
                     type: string
+                  unfinished:
+                    items:
+                      type: string
+                    type: array
+                    description: One line for each of the first pools that are not simply Ready, for kubectl
+                      describe.
                 type: object
               conditions:
                 description: Ready, Reconciling and Stalled, as kstatus reads them.
@@ -209,6 +216,213 @@ spec:
                         - message
                         type: object
                       type: array
+                    rollout:
+                      description: The pool's way to one target, from the change until its last gate has
+                        passed.
+                      properties:
+                        id:
+                          description: Never recurs. An approval names it.
+                          type: string
+                        number:
+                          type: integer
+                          description: Its entry in kubectl nps history. A Replace has none.
+                        cause:
+                          enum: &id003
+                          - Create
+                          - Update
+                          - Revert
+                          - Rollback
+                          - Replace
+                          type: string
+                          description: Revert is an edit that undoes an unfinished Update. Replace keeps
+                            the template, and replaces nodes that are too old or are annotated.
+                        change:
+                          description: What changes, in words.
+                          type: string
+                        fromRevision:
+                          description: The revision that the pool ran before.
+                          type: string
+                        target:
+                          description: A hash of the revision, zones and NoExecute taints. Another target
+                            is another rollout.
+                          type: string
+                        since:
+                          description: When the change was first seen.
+                          format: date-time
+                          type: string
+                        started:
+                          format: date-time
+                          type: string
+                          description: When the pool got its slot.
+                        owesAfterPool:
+                          type: boolean
+                          description: True if it superseded a rollout that had started, whose afterPool
+                            hooks never ran.
+                        approval:
+                          enum:
+                          - Required
+                          - Awaited
+                          - Approved
+                          type: string
+                          description: 'With approval: Manual. Required turns into Awaited when it is
+                            the pool''s turn.'
+                        approved:
+                          format: date-time
+                          type: string
+                          description: When the operator saw the approval.
+                        checks:
+                          items:
+                            description: The latest result of one check. While the result stays, it is
+                              refreshed once a minute.
+                            properties:
+                              name:
+                                description: The check's name.
+                                type: string
+                              result:
+                                enum:
+                                - Passed
+                                - Failed
+                                - Unknown
+                                type: string
+                                description: Unknown if it could not be evaluated.
+                              message:
+                                description: The value and its bounds, or why there is no value.
+                                type: string
+                              at:
+                                description: When the query was asked.
+                                format: date-time
+                                type: string
+                            required:
+                            - name
+                            - result
+                            - message
+                            - at
+                            type: object
+                          type: array
+                          description: The results of the pool's checks.
+                        bakedSeconds:
+                          type: number
+                          description: How much of the bake has passed until bakingSince. Absent before
+                            the bake.
+                        bakingSince:
+                          format: date-time
+                          type: string
+                          description: Since when the bake has gone on. Absent while a check or a pause
+                            holds it.
+                      required:
+                      - id
+                      - cause
+                      - change
+                      - fromRevision
+                      - target
+                      - since
+                      type: object
+                    rollback:
+                      description: An earlier template that the pool runs in place of the one in the spec.
+                      properties:
+                        to:
+                          type: integer
+                          description: The history entry that the template is from, unless that entry
+                            is pruned.
+                        of:
+                          description: The set's latest rollout when the rollback was asked for.
+                          type: integer
+                        number:
+                          type: integer
+                          description: The history entry of the rollback itself.
+                        reason:
+                          description: Who asked for it, or which check failed.
+                          type: string
+                        since:
+                          description: When it was asked for.
+                          format: date-time
+                          type: string
+                        now:
+                          type: boolean
+                          description: True if it ignores maintenance windows, dependsOn and Stuck pools.
+                        specTemplate:
+                          description: The hash of the spec's template, without its tokens. The rollback
+                            ends when that changes.
+                          type: string
+                        specTokens:
+                          description: The hash of the spec's tokens. A new token replaces the nodes,
+                            on the earlier template.
+                          type: string
+                        template:
+                          description: Everything that a pool's revision is the hash of.
+                          properties:
+                            version:
+                              type: string
+                              description: As in the spec, with spec.version filled in.
+                            machineType:
+                              type: string
+                              description: As in the spec.
+                            image:
+                              type: string
+                              description: As in the spec.
+                            bootDiskSizeGB:
+                              type: integer
+                              description: As in the spec.
+                            placement:
+                              description: Puts the machines close together, in one zone. The pool then
+                                rolls old node first, unless its strategy says otherwise.
+                              properties:
+                                type:
+                                  enum:
+                                  - Compact
+                                  description: Compact is the only type.
+                                  type: string
+                                policyName:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                  description: A placement policy that exists at the provider. Pools that
+                                    share it share its limit.
+                              required: &id016
+                              - type
+                              type: object
+                            reservation:
+                              description: Which reserved capacity the machines use.
+                              properties:
+                                affinity:
+                                  description: Specific uses only the named reservation, Any whichever
+                                    matches, and None none.
+                                  enum: &id017
+                                  - Specific
+                                  - Any
+                                  - None
+                                  type: string
+                                name:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                  description: The reservation, with Specific.
+                                project:
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                  description: The project that shares the reservation, if it is another.
+                              required: &id018
+                              - affinity
+                              type: object
+                            config:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: As in the spec.
+                            rolloutTokens:
+                              items:
+                                type: string
+                              type: array
+                              description: The set's rolloutToken and the pool's, if they have one.
+                          type: object
+                      required:
+                      - of
+                      - reason
+                      - since
+                      - specTemplate
+                      - specTokens
+                      - template
+                      type: object
                     ledger:
                       description: The operator's own record of work in flight. Do not edit it.
                       properties:
@@ -250,7 +464,7 @@ spec:
                           type: string
                           description: For a group made on demand, since when no Pod has selected it.
                         deletionPolicy:
-                          enum: &id001
+                          enum: &id004
                           - Orphan
                           - Delete
                           type: string
@@ -290,6 +504,235 @@ spec:
                           type: string
                           description: 'Where the provider can upgrade a group: the version that the latest
                             one was made for.'
+                        drainHooks:
+                          description: The pool's own drain hooks, kept for when the pool is no longer
+                            in the spec.
+                          properties:
+                            beforePool:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: &id001
+                                    - Block
+                                    - Continue
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: &id002
+                                - job
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: &id005
+                              - job
+                              x-kubernetes-list-type: map
+                              description: Before the first node of the pool is replaced.
+                            beforeDrain:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: &id006
+                                    - Block
+                                    - Continue
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                  undo:
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                    description: A CronJob, as namespace/name, whose Job runs if the drain
+                                      is undone.
+                                required: &id007
+                                - job
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: &id008
+                              - job
+                              x-kubernetes-list-type: map
+                              description: Before a node is cordoned.
+                            afterDrain:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: &id010
+                              - job
+                              x-kubernetes-list-type: map
+                              description: Once a node's pods have left, and before its machine is removed.
+                            afterReady:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: &id011
+                              - job
+                              x-kubernetes-list-type: map
+                              description: On each new node. It takes no other pods until they have passed.
+                            afterPool:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: &id012
+                              - job
+                              x-kubernetes-list-type: map
+                              description: After the pool's last node and its bake.
+                          type: object
+                        hookRuns:
+                          items:
+                            description: One hook for one drain, node or rollout. Written before its Job
+                              is created.
+                            properties:
+                              token:
+                                description: With attempt, it gives the Job's name.
+                                type: string
+                              point:
+                                enum:
+                                - beforePool
+                                - beforeDrain
+                                - afterDrain
+                                - afterReady
+                                - afterPool
+                                - undo
+                                type: string
+                                description: When it runs.
+                              job:
+                                description: The CronJob, as namespace/name.
+                                type: string
+                              subject:
+                                description: The drain's token, the node's UID or the rollout's ID.
+                                type: string
+                              node:
+                                type: string
+                                description: The node that it is for.
+                              state:
+                                enum:
+                                - Waiting
+                                - Creating
+                                - Running
+                                - Succeeded
+                                - Failed
+                                type: string
+                                description: Waiting is an undo that waits for other drains. The others
+                                  are of the latest attempt.
+                              since:
+                                description: When it entered that state.
+                                format: date-time
+                                type: string
+                              attempt:
+                                description: The number of the latest attempt.
+                                type: integer
+                              timeout:
+                                description: The seconds that each attempt may take.
+                                type: number
+                              failure:
+                                type: string
+                                description: Why the last failed attempt failed.
+                              undo:
+                                type: string
+                                description: The CronJob to run if the drain is undone.
+                              undoes:
+                                type: string
+                                description: For an undo, the CronJob of its beforeDrain hook.
+                            required:
+                            - token
+                            - point
+                            - job
+                            - subject
+                            - state
+                            - since
+                            - timeout
+                            type: object
+                          type: array
+                          description: The hooks that are running, or whose outcome is still needed.
                         tickets:
                           description: The machines in flight.
                           items:
@@ -409,6 +852,32 @@ spec:
                   - name
                   type: object
                 type: array
+              history:
+                description: The set's latest rollout. kubectl nps history has the rest.
+                properties:
+                  latest:
+                    description: Its number.
+                    type: integer
+                  cause:
+                    enum: *id003
+                    type: string
+                    description: Absent for an entry that only records what the set already ran.
+                  since:
+                    format: date-time
+                    type: string
+                    description: When it began.
+                  ended:
+                    format: date-time
+                    type: string
+                    description: When the last pool ended its rollout. Absent while one has not.
+                  spentRollback:
+                    type: string
+                    description: The value of the annotation nodepoolset.dev/rollback that has been dealt
+                      with.
+                  rollbackRefusal:
+                    type: string
+                    description: Why that request was not carried out.
+                type: object
               nextMaintenanceWindow:
                 format: date-time
                 type: string
@@ -493,11 +962,17 @@ spec:
                   new. The annotation nodepoolset.dev/paused: "true" does the same.'
                 type: boolean
               deletionPolicy:
-                enum: *id001
+                enum: *id004
                 type: string
                 default: Orphan
                 description: What happens to the machines of a dropped pool or a deleted set. Orphan leaves
                   them running. Delete drains and removes them.
+              historyLimit:
+                maximum: 100
+                minimum: 0
+                type: integer
+                description: How many rollouts kubectl nps history keeps. One that is in use is always
+                  kept. Defaults to 10.
               nodePoolUpdatePolicy:
                 description: How the pools share the work of being created and updated.
                 properties:
@@ -535,7 +1010,7 @@ spec:
                     description: The default strategy of the pools, field by field.
                     properties:
                       type:
-                        enum: &id005
+                        enum: &id019
                         - RollingUpdate
                         - BlueGreen
                         type: string
@@ -548,7 +1023,7 @@ spec:
                           maxSurge:
                             maxLength: 8
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations: &id006
+                            x-kubernetes-validations: &id020
                             - message: must be a whole number from 0 to 9999, or a percentage from 0%
                                 to 100%
                               rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
@@ -558,7 +1033,7 @@ spec:
                           maxUnavailable:
                             maxLength: 8
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations: &id007
+                            x-kubernetes-validations: &id021
                             - message: must be a whole number from 0 to 9999, or a percentage from 0%
                                 to 100%
                               rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
@@ -572,7 +1047,7 @@ spec:
                           soak:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id008
+                            x-kubernetes-validations: &id022
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -582,7 +1057,7 @@ spec:
                       minReadyTime:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id009
+                        x-kubernetes-validations: &id023
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         description: A new node counts once it has been ready this long. Defaults to 0s.
@@ -594,7 +1069,7 @@ spec:
                               maxLength: 317
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
-                              x-kubernetes-validations: &id010
+                              x-kubernetes-validations: &id024
                               - message: the prefix of a key, before '/', must be at most 253 characters
                                 rule: self.indexOf('/') <= 253
                               description: A node condition that must be True.
@@ -615,7 +1090,7 @@ spec:
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-validations: &id011
+                        x-kubernetes-validations: &id025
                         - message: set exactly one of conditionType, allocatable and daemonSet in each
                             gate
                           rule: 'self.all(gate, (has(gate.conditionType) ? 1 : 0) + (has(gate.allocatable)
@@ -626,7 +1101,7 @@ spec:
                         description: What a drain waits for, and what it may destroy.
                         properties:
                           localVolumes:
-                            enum: &id012
+                            enum: &id026
                             - Block
                             - Discard
                             type: string
@@ -636,7 +1111,7 @@ spec:
                           waitForJobs:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id013
+                            x-kubernetes-validations: &id027
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -646,7 +1121,7 @@ spec:
                           protectWithoutPDB:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id014
+                            x-kubernetes-validations: &id028
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -660,12 +1135,266 @@ spec:
                           removeAfter:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id015
+                            x-kubernetes-validations: &id029
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                             description: How long to keep a drained machine, so that load balancers can
                               deregister it. Defaults to 0s.
+                        type: object
+                      progressDeadline:
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations: &id030
+                        - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                        - message: must be longer than 0, such as 15m
+                          rule: self.matches('[1-9]')
+                        description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
+                      approval:
+                        enum: &id031
+                        - Automatic
+                        - Manual
+                        type: string
+                        description: With Manual, each rollout of the pool waits for kubectl nps approve.
+                          Defaults to Automatic.
+                      bake:
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations: &id032
+                        - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                        description: How long the pool runs on its new nodes, with its checks passing,
+                          before its rollout ends. Defaults to 0s.
+                      checks:
+                        items:
+                          description: Something that must hold before each drain of a rollout, and throughout
+                            its bake.
+                          properties:
+                            name:
+                              description: Unique in the list. Status and Events use it.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            prometheus:
+                              description: An instant query. Every value that it returns must be within
+                                the bounds.
+                              properties:
+                                secretRef:
+                                  description: Where to ask.
+                                  properties:
+                                    name:
+                                      description: A Secret in the set's own namespace, with the key url
+                                        and optionally the key token.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required: &id033
+                                  - name
+                                  type: object
+                                query:
+                                  description: PromQL that returns a scalar or an instant vector.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                                min:
+                                  pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                  description: 'The lowest value that passes. Quote a fraction: "0.99".'
+                                max:
+                                  pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                  description: 'The highest value that passes. Quote a fraction: "0.01".'
+                              required: &id034
+                              - secretRef
+                              - query
+                              type: object
+                              x-kubernetes-validations: &id035
+                              - message: set min, max or both
+                                rule: has(self.min) || has(self.max)
+                            onFailure:
+                              enum: &id036
+                              - Pause
+                              - Rollback
+                              type: string
+                              description: Pause, the default, stops the pool until the check passes again.
+                                Rollback returns the pool to its previous template.
+                          required: &id037
+                          - name
+                          - prometheus
+                          type: object
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-list-map-keys: &id038
+                        - name
+                        x-kubernetes-list-type: map
+                        description: What must hold before each drain of a rollout, and throughout its
+                          bake.
+                      hooks:
+                        description: Jobs that run at five points of a rollout. Those of one point run
+                          one after another.
+                        properties:
+                          beforePool:
+                            items:
+                              description: A Job that the operator makes from a CronJob's template, and
+                                waits for.
+                              properties:
+                                job:
+                                  description: A suspended CronJob in the workload cluster, as namespace/name.
+                                    Its annotation nodepoolset.dev/sets must name this set.
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                timeout:
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations: &id009
+                                  - message: must be a duration with a unit (ms, s, m, h or d), such as
+                                      90s or 1h30m
+                                    rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                                  - message: must be longer than 0, such as 15m
+                                    rule: self.matches('[1-9]')
+                                  description: A Job that runs longer than this has failed. Defaults to
+                                    10m.
+                                onFailure:
+                                  enum: *id001
+                                  type: string
+                                  description: Block, the default, runs the Job again with backoff until
+                                    it succeeds. Continue records a warning and goes on.
+                              required: *id002
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys: *id005
+                            x-kubernetes-list-type: map
+                            description: Before the first node of the pool is replaced.
+                          beforeDrain:
+                            items:
+                              description: A Job that the operator makes from a CronJob's template, and
+                                waits for.
+                              properties:
+                                job:
+                                  description: A suspended CronJob in the workload cluster, as namespace/name.
+                                    Its annotation nodepoolset.dev/sets must name this set.
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                timeout:
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations: &id039
+                                  - message: must be a duration with a unit (ms, s, m, h or d), such as
+                                      90s or 1h30m
+                                    rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                                  - message: must be longer than 0, such as 15m
+                                    rule: self.matches('[1-9]')
+                                  description: A Job that runs longer than this has failed. Defaults to
+                                    10m.
+                                onFailure:
+                                  enum: *id006
+                                  type: string
+                                  description: Block, the default, runs the Job again with backoff until
+                                    it succeeds. Continue records a warning and goes on.
+                                undo:
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                  description: A CronJob, as namespace/name, whose Job runs if the drain
+                                    is undone.
+                              required: *id007
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys: *id008
+                            x-kubernetes-list-type: map
+                            description: Before a node is cordoned.
+                          afterDrain:
+                            items:
+                              description: A Job that the operator makes from a CronJob's template, and
+                                waits for.
+                              properties:
+                                job:
+                                  description: A suspended CronJob in the workload cluster, as namespace/name.
+                                    Its annotation nodepoolset.dev/sets must name this set.
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                timeout:
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations: *id009
+                                  description: A Job that runs longer than this has failed. Defaults to
+                                    10m.
+                                onFailure:
+                                  enum: *id001
+                                  type: string
+                                  description: Block, the default, runs the Job again with backoff until
+                                    it succeeds. Continue records a warning and goes on.
+                              required: *id002
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys: *id010
+                            x-kubernetes-list-type: map
+                            description: Once a node's pods have left, and before its machine is removed.
+                          afterReady:
+                            items:
+                              description: A Job that the operator makes from a CronJob's template, and
+                                waits for.
+                              properties:
+                                job:
+                                  description: A suspended CronJob in the workload cluster, as namespace/name.
+                                    Its annotation nodepoolset.dev/sets must name this set.
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                timeout:
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations: *id009
+                                  description: A Job that runs longer than this has failed. Defaults to
+                                    10m.
+                                onFailure:
+                                  enum: *id001
+                                  type: string
+                                  description: Block, the default, runs the Job again with backoff until
+                                    it succeeds. Continue records a warning and goes on.
+                              required: *id002
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys: *id011
+                            x-kubernetes-list-type: map
+                            description: On each new node. It takes no other pods until they have passed.
+                          afterPool:
+                            items:
+                              description: A Job that the operator makes from a CronJob's template, and
+                                waits for.
+                              properties:
+                                job:
+                                  description: A suspended CronJob in the workload cluster, as namespace/name.
+                                    Its annotation nodepoolset.dev/sets must name this set.
+                                  maxLength: 317
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                timeout:
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations: *id009
+                                  description: A Job that runs longer than this has failed. Defaults to
+                                    10m.
+                                onFailure:
+                                  enum: *id001
+                                  type: string
+                                  description: Block, the default, runs the Job again with backoff until
+                                    it succeeds. Continue records a warning and goes on.
+                              required: *id002
+                              type: object
+                            maxItems: 4
+                            type: array
+                            x-kubernetes-list-map-keys: *id012
+                            x-kubernetes-list-type: map
+                            description: After the pool's last node and its bake.
                         type: object
                     type: object
                   maintenanceWindows:
@@ -808,7 +1537,7 @@ spec:
                             maxLength: 317
                             pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                             type: string
-                            x-kubernetes-validations: &id002
+                            x-kubernetes-validations: &id013
                             - message: the prefix of a key, before '/', must be at most 253 characters
                               rule: self.indexOf('/') <= 253
                           value:
@@ -818,12 +1547,12 @@ spec:
                             description: The taint's value.
                           effect:
                             description: What happens to pods that do not tolerate the taint.
-                            enum: &id003
+                            enum: &id014
                             - NoSchedule
                             - PreferNoSchedule
                             - NoExecute
                             type: string
-                        required: &id004
+                        required: &id015
                         - key
                         - effect
                         type: object
@@ -845,7 +1574,7 @@ spec:
                             maxLength: 317
                             pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                             type: string
-                            x-kubernetes-validations: *id002
+                            x-kubernetes-validations: *id013
                           value:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
@@ -853,9 +1582,9 @@ spec:
                             description: The taint's value.
                           effect:
                             description: What happens to pods that do not tolerate the taint.
-                            enum: *id003
+                            enum: *id014
                             type: string
-                        required: *id004
+                        required: *id015
                         type: object
                       maxItems: 32
                       type: array
@@ -898,8 +1627,7 @@ spec:
                           type: string
                           description: A placement policy that exists at the provider. Pools that share
                             it share its limit.
-                      required:
-                      - type
+                      required: *id016
                       type: object
                     reservation:
                       description: Which reserved capacity the machines use.
@@ -907,10 +1635,7 @@ spec:
                         affinity:
                           description: Specific uses only the named reservation, Any whichever matches,
                             and None none.
-                          enum:
-                          - Specific
-                          - Any
-                          - None
+                          enum: *id017
                           type: string
                         name:
                           maxLength: 63
@@ -922,8 +1647,7 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                           description: The project that shares the reservation, if it is another.
-                      required:
-                      - affinity
+                      required: *id018
                       type: object
                       x-kubernetes-validations:
                       - message: affinity Specific needs a name, and only Specific takes a name or a project
@@ -936,8 +1660,28 @@ spec:
                       maxLength: 512
                       type: string
                       description: Any new value replaces every node of this pool.
+                    maxNodeAge:
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
+                        rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                      - message: must be longer than 0, such as 15m
+                        rule: self.matches('[1-9]')
+                      description: A node that is older than this is replaced, in a maintenance window
+                        if there are any.
+                    repairAfter:
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
+                        rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                      - message: must be longer than 0, such as 15m
+                        rule: self.matches('[1-9]')
+                      description: A node that has been NotReady this long is replaced, one at a time,
+                        unless more than a third of the pool is unhealthy.
                     deletionPolicy:
-                      enum: *id001
+                      enum: *id004
                       type: string
                       description: What happens to the machines when the pool is dropped or the set is
                         deleted. Defaults to spec.deletionPolicy.
@@ -978,7 +1722,7 @@ spec:
                       description: How this pool's nodes are replaced. Fields left out come from spec.nodePoolUpdatePolicy.updateStrategy.
                       properties:
                         type:
-                          enum: *id005
+                          enum: *id019
                           type: string
                           description: RollingUpdate, the default, replaces a few nodes at a time. BlueGreen
                             brings up every new node first.
@@ -989,14 +1733,14 @@ spec:
                             maxSurge:
                               maxLength: 8
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations: *id006
+                              x-kubernetes-validations: *id020
                               description: 'Extra machines that the pool may have during an update: a
                                 number, or a percentage of replicas, rounded up. Defaults to 1, and in
                                 a compact pool to 0.'
                             maxUnavailable:
                               maxLength: 8
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations: *id007
+                              x-kubernetes-validations: *id021
                               description: 'Nodes that may be taken out before their replacement is ready:
                                 a number, or a percentage of replicas, rounded down. Defaults to 0, and
                                 in a compact pool with no surge to 1.'
@@ -1007,14 +1751,14 @@ spec:
                             soak:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id008
+                              x-kubernetes-validations: *id022
                               description: How long the drained old nodes stay, so that a revert is instant.
                                 Defaults to 1h.
                           type: object
                         minReadyTime:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id009
+                          x-kubernetes-validations: *id023
                           description: A new node counts once it has been ready this long. Defaults to
                             0s.
                         readinessGates:
@@ -1026,7 +1770,7 @@ spec:
                                 maxLength: 317
                                 pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
-                                x-kubernetes-validations: *id010
+                                x-kubernetes-validations: *id024
                                 description: A node condition that must be True.
                               allocatable:
                                 additionalProperties:
@@ -1045,14 +1789,14 @@ spec:
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-validations: *id011
+                          x-kubernetes-validations: *id025
                           description: What a node must show, besides Ready, to count. Outdated nodes
                             are exempt.
                         drain:
                           description: What a drain waits for, and what it may destroy.
                           properties:
                             localVolumes:
-                              enum: *id012
+                              enum: *id026
                               type: string
                               description: With Block, the default, a node that holds a bound local PersistentVolume
                                 is not drained. With Discard, the node is replaced and the volume's data
@@ -1060,14 +1804,14 @@ spec:
                             waitForJobs:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id013
+                              x-kubernetes-validations: *id027
                               description: How long to wait for a pod that ends by itself and is annotated
                                 not to be disrupted, before reporting it as a blocker. It is never evicted.
                                 Defaults to 1h.
                             protectWithoutPDB:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id014
+                              x-kubernetes-validations: *id028
                               description: How long the last ready replica of a workload with no PodDisruptionBudget
                                 waits for another replica to be ready before it is evicted. Defaults to
                                 5m. 0s turns the wait off.
@@ -1078,9 +1822,235 @@ spec:
                             removeAfter:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id015
+                              x-kubernetes-validations: *id029
                               description: How long to keep a drained machine, so that load balancers
                                 can deregister it. Defaults to 0s.
+                          type: object
+                        progressDeadline:
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations: *id030
+                          description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
+                        approval:
+                          enum: *id031
+                          type: string
+                          description: With Manual, each rollout of the pool waits for kubectl nps approve.
+                            Defaults to Automatic.
+                        bake:
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations: *id032
+                          description: How long the pool runs on its new nodes, with its checks passing,
+                            before its rollout ends. Defaults to 0s.
+                        checks:
+                          items:
+                            description: Something that must hold before each drain of a rollout, and
+                              throughout its bake.
+                            properties:
+                              name:
+                                description: Unique in the list. Status and Events use it.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              prometheus:
+                                description: An instant query. Every value that it returns must be within
+                                  the bounds.
+                                properties:
+                                  secretRef:
+                                    description: Where to ask.
+                                    properties:
+                                      name:
+                                        description: A Secret in the set's own namespace, with the key
+                                          url and optionally the key token.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required: *id033
+                                    type: object
+                                  query:
+                                    description: PromQL that returns a scalar or an instant vector.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  min:
+                                    pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                    description: 'The lowest value that passes. Quote a fraction: "0.99".'
+                                  max:
+                                    pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                    description: 'The highest value that passes. Quote a fraction: "0.01".'
+                                required: *id034
+                                type: object
+                                x-kubernetes-validations: *id035
+                              onFailure:
+                                enum: *id036
+                                type: string
+                                description: Pause, the default, stops the pool until the check passes
+                                  again. Rollback returns the pool to its previous template.
+                            required: *id037
+                            type: object
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-map-keys: *id038
+                          x-kubernetes-list-type: map
+                          description: What must hold before each drain of a rollout, and throughout its
+                            bake.
+                        hooks:
+                          description: Jobs that run at five points of a rollout. Those of one point run
+                            one after another.
+                          properties:
+                            beforePool:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations: *id009
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: *id005
+                              x-kubernetes-list-type: map
+                              description: Before the first node of the pool is replaced.
+                            beforeDrain:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations: *id039
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id006
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                  undo:
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                    description: A CronJob, as namespace/name, whose Job runs if the drain
+                                      is undone.
+                                required: *id007
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: *id008
+                              x-kubernetes-list-type: map
+                              description: Before a node is cordoned.
+                            afterDrain:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations: *id009
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: *id010
+                              x-kubernetes-list-type: map
+                              description: Once a node's pods have left, and before its machine is removed.
+                            afterReady:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations: *id009
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: *id011
+                              x-kubernetes-list-type: map
+                              description: On each new node. It takes no other pods until they have passed.
+                            afterPool:
+                              items:
+                                description: A Job that the operator makes from a CronJob's template,
+                                  and waits for.
+                                properties:
+                                  job:
+                                    description: A suspended CronJob in the workload cluster, as namespace/name.
+                                      Its annotation nodepoolset.dev/sets must name this set.
+                                    maxLength: 317
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                  timeout:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations: *id009
+                                    description: A Job that runs longer than this has failed. Defaults
+                                      to 10m.
+                                  onFailure:
+                                    enum: *id001
+                                    type: string
+                                    description: Block, the default, runs the Job again with backoff until
+                                      it succeeds. Continue records a warning and goes on.
+                                required: *id002
+                                type: object
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-map-keys: *id012
+                              x-kubernetes-list-type: map
+                              description: After the pool's last node and its bake.
                           type: object
                       type: object
                   required:

@@ -41,7 +41,7 @@ def custom_resource_definition(
         schema[_RULES] = list(rules)
     has_status = "status" in schema["properties"]
     if has_status:
-        status = structural(source["properties"]["status"], definitions, defaults=False)
+        status = structural(source["properties"]["status"], definitions, of_status=True)
         schema["properties"]["status"] = status | (
             {"default": initial_status} if initial_status else {}
         )
@@ -77,11 +77,14 @@ def custom_resource_definition(
     }
 
 
-def structural(source: Schema, definitions: Schema, *, defaults: bool = True) -> Schema:
-    """Rewrites JSON Schema into the subset that Kubernetes takes, or raises ValueError."""
+def structural(source: Schema, definitions: Schema, *, of_status: bool = False) -> Schema:
+    """Rewrites JSON Schema into the subset that Kubernetes takes, or raises ValueError.
+
+    Only the operator writes a status, so it gets no defaults and no validation rules.
+    """
 
     def convert(schema: Schema) -> Schema:
-        return structural(schema, definitions, defaults=defaults)
+        return structural(schema, definitions, of_status=of_status)
 
     result: Schema = {}
     if "$ref" in source:
@@ -99,8 +102,10 @@ def structural(source: Schema, definitions: Schema, *, defaults: bool = True) ->
             case "description":
                 result[keyword] = " ".join(value.split())
             case "default":
-                if defaults and value is not None:
+                if not of_status and value is not None:
                     result[keyword] = value
+            case "x-kubernetes-validations" if of_status:
+                pass
             case "const":
                 result["enum"] = [value]
             case "properties":

@@ -11,9 +11,14 @@ FINALIZER = f"{GROUP}/pools"
 SET_LABEL = f"{GROUP}/set"
 POOL_LABEL = f"{GROUP}/pool"
 REVISION_LABEL = f"{GROUP}/revision"
+SET_UID_LABEL = f"{GROUP}/set-uid"
 DEMAND_LABEL = f"{GROUP}/on-demand"
 
 PAUSED_ANNOTATION = f"{GROUP}/paused"
+PAUSE_REASON_ANNOTATION = f"{GROUP}/pause-reason"
+APPROVED_ANNOTATION = f"{GROUP}/approved"
+ROLLBACK_ANNOTATION = f"{GROUP}/rollback"
+SETS_ANNOTATION = f"{GROUP}/sets"
 SKIP_ANNOTATION = f"{GROUP}/skip"
 DOWNGRADE_ANNOTATION = f"{GROUP}/downgrade-from"
 REPLACE_ANNOTATION = f"{GROUP}/replace"
@@ -22,6 +27,8 @@ MARKS_ANNOTATION = f"{GROUP}/marks"
 
 OUTDATED_TAINT = f"{GROUP}/outdated"
 REMOVING_TAINT = f"{GROUP}/removing"
+# The cluster autoscaler ignores a taint with this prefix when it decides which group to grow.
+AFTER_READY_TAINT = "startup-taint.cluster-autoscaler.kubernetes.io/nodepoolset-after-ready"
 
 PLACEMENT_GROUP_LABEL = "cloud.google.com/gke-placement-group"
 POLICY_NAME_LABEL = "cloud.google.com/placement-policy-name"

@@ -51,6 +51,15 @@ class Stored(Model):
         return self.status.observed_generation >= self.metadata.generation
 
     @property
+    def rollback_request(self) -> str | None:
+        """The value of the annotation, unless it has been dealt with."""
+        given, history = (
+            self.metadata.annotations.get(names.ROLLBACK_ANNOTATION),
+            self.status.history,
+        )
+        return given if given and given != (history and history.spent_rollback) else None
+
+    @property
     def skipped(self) -> frozenset[str]:
         listed = self.metadata.annotations.get(names.SKIP_ANNOTATION, "")
         return frozenset(listed.replace(",", " ").split())

@@ -28,12 +28,14 @@ from nodepoolset.api.values import (
     LabelValue,
     ObjectName,
     PoolName,
+    PositiveDuration,
     SecretKey,
     Zone,
     is_zero,
 )
 
 MAX_POOLS = 200
+DEFAULT_HISTORY_LIMIT = 10
 
 Text = Annotated[str, Field(max_length=512)]
 
@@ -130,6 +132,11 @@ class NodePool(Input):
     """Settings that only this backend knows. The operator checks them."""
     rollout_token: Text | None = None
     """Any new value replaces every node of this pool."""
+    max_node_age: PositiveDuration | None = None
+    """A node that is older than this is replaced, in a maintenance window if there are any."""
+    repair_after: PositiveDuration | None = None
+    """A node that has been NotReady this long is replaced, one at a time, unless more than a third
+    of the pool is unhealthy."""
     deletion_policy: DeletionPolicy | None = None
     """What happens to the machines when the pool is dropped or the set is deleted. Defaults to
     spec.deletionPolicy."""
@@ -223,6 +230,9 @@ class Spec(Input):
     deletion_policy: DeletionPolicy = DeletionPolicy.ORPHAN
     """What happens to the machines of a dropped pool or a deleted set. Orphan leaves them
     running. Delete drains and removes them."""
+    history_limit: Annotated[int, Field(ge=0, le=100)] | None = None
+    """How many rollouts kubectl nps history keeps. One that is in use is always kept. Defaults to
+    10."""
     node_pool_update_policy: UpdatePolicy = Field(default_factory=UpdatePolicy)
     node_pools: Annotated[
         list[CheckedPool],

@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 from nodepoolset.api.base import Model, field_path
+from nodepoolset.api.gates import Hooks
+from nodepoolset.api.rollouts import HistoryStatus, HookRun, Rollback, Rollout
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.values import Timestamp
 
@@ -25,6 +27,7 @@ class Phase(StrEnum):
     PAUSED = "Paused"
     STUCK = "Stuck"
     DELETING = "Deleting"
+    ROLLED_BACK = "RolledBack"
 
 
 class PoolPhase(StrEnum):
@@ -51,6 +54,8 @@ class Reason(StrEnum):
     POD_WOULD_NOT_FIT = "PodWouldNotFit"
     LOCAL_VOLUME = "LocalVolume"
     VOLUME_ATTACHED = "VolumeAttached"
+    HOOK_FAILED = "HookFailed"
+    CHECK_FAILED = "CheckFailed"
     QUOTA_EXCEEDED = "QuotaExceeded"
     SURGE_HELD = "SurgeHeld"
     STOCKOUT = "Stockout"
@@ -189,6 +194,10 @@ class Ledger(Model):
     """During an update, the critical DaemonSets that already failed on the old nodes."""
     version: str | None = None
     """Where the provider can upgrade a group: the version that the latest one was made for."""
+    drain_hooks: Hooks | None = None
+    """The pool's own drain hooks, kept for when the pool is no longer in the spec."""
+    hook_runs: list[HookRun] | None = None
+    """The hooks that are running, or whose outcome is still needed."""
     tickets: list[Ticket] = Field(default_factory=list)
     """The machines in flight."""
     backoffs: list[Backoff] = Field(default_factory=list)
@@ -227,6 +236,8 @@ class PoolStatus(Model):
     """The provider's groups that hold its machines."""
     blockers: list[Blocker] = Field(default_factory=list)
     """What keeps it from going on: the first few, sorted."""
+    rollout: Rollout | None = None
+    rollback: Rollback | None = None
     ledger: Ledger | None = None
 
 
@@ -322,7 +333,9 @@ class Summary(Model):
     updating: str = ""
     """The pools under way."""
     reason: str = ""
-    """The reason of the first blocker."""
+    """The reason of the first blocker, or else RolledBack or AwaitingApproval."""
+    unfinished: list[str] | None = None
+    """One line for each of the first pools that are not simply Ready, for kubectl describe."""
 
 
 class Status(Model):
@@ -346,6 +359,7 @@ class Status(Model):
     """Ready, Reconciling and Stalled, as kstatus reads them."""
     pools: list[_StoredPool] = Field(default_factory=list)
     """The pools of the spec, then those that were dropped from it and still have machines."""
+    history: HistoryStatus | None = None
     next_maintenance_window: Timestamp | None = None
     """When the next one opens. Absent while one is open."""
     cluster_uid: str | None = Field(None, alias="clusterUID")

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field
 
 from nodepoolset.api.base import Input, Rule
+from nodepoolset.api.gates import Checks, Hooks
 from nodepoolset.api.values import (
     Amount,
     Duration,
     LabelKey,
     NamespacedName,
+    PositiveDuration,
     Quantity,
     TotalAmount,
     is_zero,
@@ -104,6 +106,17 @@ class UpdateStrategy(Input):
     ) = None
     """What a node must show, besides Ready, to count. Outdated nodes are exempt."""
     drain: DrainSettings | None = None
+    progress_deadline: PositiveDuration | None = None
+    """Overrides spec.nodePoolUpdatePolicy.progressDeadline."""
+    approval: Literal["Automatic", "Manual"] | None = None
+    """With Manual, each rollout of the pool waits for kubectl nps approve. Defaults to
+    Automatic."""
+    bake: Duration | None = None
+    """How long the pool runs on its new nodes, with its checks passing, before its rollout ends.
+    Defaults to 0s."""
+    checks: Checks | None = None
+    """What must hold before each drain of a rollout, and throughout its bake."""
+    hooks: Hooks | None = None
 
     @property
     def type_name(self) -> str:
@@ -160,14 +173,7 @@ class UpdatePolicy(Input):
     """The most extra machines that updates may add over all pools together: a number, or a
     percentage of the replicas of all pools, rounded up. By default only each pool's maxSurge
     limits them."""
-    progress_deadline: Annotated[
-        Duration,
-        Rule(
-            "must be longer than 0, such as 15m",
-            cel="self.matches('[1-9]')",
-            holds=lambda value: seconds(value) > 0,
-        ),
-    ] = "15m"
+    progress_deadline: PositiveDuration = "15m"
     """A pool that makes no progress for this long is reported Stuck. It goes on by itself when
     the cause is gone."""
     update_strategy: UpdateStrategy | None = None

@@ -70,6 +70,16 @@ def seconds(duration: str) -> float:
     return float(durationpy.from_str(duration).total_seconds())
 
 
+PositiveDuration = Annotated[
+    Duration,
+    Rule(
+        "must be longer than 0, such as 15m",
+        cel="self.matches('[1-9]')",
+        holds=lambda value: seconds(value) > 0,
+    ),
+]
+
+
 _INT_OR_STRING = {"x-kubernetes-int-or-string": True}
 _AMOUNT = r"0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%"
 Amount = Annotated[
@@ -113,6 +123,15 @@ Quantity = Annotated[
     Field(pattern=_QUANTITY),
     BeforeValidator(lambda value: str(value) if type(value) is int else value),
     WithJsonSchema({**_INT_OR_STRING, "pattern": _QUANTITY}),
+]
+
+
+_NUMBER = "^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$"
+Number = Annotated[
+    str,
+    Field(pattern=_NUMBER),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+    WithJsonSchema({**_INT_OR_STRING, "pattern": _NUMBER}),
 ]
 
 

@@ -72,6 +72,7 @@ def node_of(item: Json) -> Node:
     meta, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
     conditions = conditions_of(item)
     ready = conditions.get("Ready", {})
+    is_ready = ready.get("status") == "True"
     return Node(
         name=meta["name"],
         uid=meta["uid"],
@@ -90,7 +91,10 @@ def node_of(item: Json) -> Node:
             for kind, each in conditions.items()
             if each["status"] == "True"
         },
-        trouble="" if ready.get("status") == "True" else ready.get("message", ""),
+        trouble="" if is_ready else ready.get("message", ""),
+        unready_since=None
+        if is_ready
+        else moment(ready.get("lastTransitionTime") or meta["creationTimestamp"]),
         allocatable={k: float(parse_quantity(v)) for k, v in status.get("allocatable", {}).items()},
         volumes=tuple(sorted(volume["name"] for volume in status.get("volumesAttached") or ())),
     )

@@ -11,7 +11,15 @@ from dataclasses import dataclass
 
 from nodepoolset.api.status import Status, Step
 from nodepoolset.rollout.model.member import LEAVING
-from nodepoolset.rollout.model.peers import DrainState, DrainSummary, Outlook, Peer, Rank, Removal
+from nodepoolset.rollout.model.peers import (
+    DrainState,
+    DrainSummary,
+    Outlook,
+    Peer,
+    Rank,
+    Removal,
+    SharedHooks,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +73,8 @@ class Coordinator:
 
 def _peer_from(set_uid: str, status: Status) -> Peer:
     """Its removals still count. Its drains evict nothing, so no other drain waits for them."""
-    stored = (ticket for pool in status.pools if pool.ledger for ticket in pool.ledger.tickets)
+    ledgers = [pool.ledger for pool in status.pools if pool.ledger]
+    stored = (ticket for ledger in ledgers for ticket in ledger.tickets)
     leaving = [ticket for ticket in stored if ticket.node and ticket.step in LEAVING]
     return Peer(
         drains=tuple(
@@ -79,5 +88,6 @@ def _peer_from(set_uid: str, status: Status) -> Peer:
         ),
         removals=tuple(Removal(t, machine_gone=True) for t in leaving if t.step is Step.REMOVING),
         gets_a_node=False,
+        hooks=SharedHooks.of(run for ledger in ledgers for run in ledger.hook_runs or ()),
         outlook=lambda: Outlook({ticket.node or "" for ticket in leaving}, []),
     )

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from nodepoolset.api.status import Phase, Status, Step
-from nodepoolset.api.values import seconds
 from nodepoolset.rollout.capacity.on_demand import explain_long_waits
 from nodepoolset.rollout.drain.allowance import Allowance, removals_of
 from nodepoolset.rollout.drain.drain import Drain, assess_drains
@@ -104,8 +103,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
 
 def observe(snapshot: Snapshot, now: float) -> Observed:
-    deadline = seconds(snapshot.resource.spec.node_pool_update_policy.progress_deadline)
-    ctx = PlanContext(snapshot=snapshot, now=round(now, 3), progress_deadline=deadline)
+    ctx = PlanContext(snapshot=snapshot, now=round(now, 3))
     ctx.pools = observe_pools(ctx)
     return Observed(ctx)
 

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from nodepoolset.api.history import Entry
 from nodepoolset.rollout.model.provider import GroupSpec, Machine
+from nodepoolset.rollout.model.readings import Query
+from nodepoolset.rollout.model.revision import digest
 from nodepoolset.rollout.model.workload import PDB, Marks, Node, Pod, Taint
 
 Key = tuple[str, str]
@@ -136,4 +139,76 @@ class RecordPodEvent:
         return ("pod-event", self.uid)
 
 
-Action = EnsureGroup | DeleteGroup | Grow | Remove | PatchNode | Evict | RecordPodEvent
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CreateJob:
+    """It succeeds if the Job exists. It fails if the CronJob no longer lets the set run it."""
+
+    job: str
+    """As namespace/name, like `cron_job`."""
+    cron_job: str = field(compare=False)
+    point: str = field(compare=False)
+    env: Mapping[str, str] = field(compare=False)
+    timeout: float = field(compare=False)
+    node: str | None = field(compare=False)
+    on_node: bool = field(compare=False)
+    """Whether its pods must run on `node`. Otherwise they must not."""
+    tolerates: frozenset[Taint] = field(default=frozenset(), compare=False)
+
+    @property
+    def key(self) -> Key:
+        return ("job", self.job)
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteJob:
+    job: str
+
+    @property
+    def key(self) -> Key:
+        return ("job", self.job)
+
+
+@dataclass(frozen=True, slots=True)
+class RunQuery:
+    """It always ends with a `Reading`, which holds any error."""
+
+    query: Query
+    at: float
+
+    @property
+    def key(self) -> Key:
+        return ("query", digest(self.query, 16))
+
+
+@dataclass(frozen=True, slots=True)
+class WriteHistory:
+    """Creates the entry. If it exists, only its `progress` is replaced."""
+
+    entry: Entry
+
+    @property
+    def key(self) -> Key:
+        return ("history", str(self.entry.number))
+
+
+@dataclass(frozen=True, slots=True)
+class PruneHistory:
+    number: int
+
+    @property
+    def key(self) -> Key:
+        return ("history", str(self.number))
+
+
+ProviderCall = EnsureGroup | DeleteGroup | Grow | Remove
+Action = (
+    ProviderCall
+    | PatchNode
+    | Evict
+    | RecordPodEvent
+    | CreateJob
+    | DeleteJob
+    | RunQuery
+    | WriteHistory
+    | PruneHistory
+)

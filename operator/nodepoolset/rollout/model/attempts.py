@@ -11,7 +11,9 @@ from nodepoolset.api.status import Reason, Ticket
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.actions import (
     Action,
+    CreateJob,
     DeleteGroup,
+    DeleteJob,
     EnsureGroup,
     Evict,
     Grow,
@@ -109,8 +111,9 @@ class Attempts:
 
     def last_of(self, action: Action) -> Attempt | None:
         last = self.latest.get(action.key)
-        # All calls on a group share a key, but the result of one says nothing about another.
-        if last and isinstance(action, EnsureGroup | DeleteGroup) and last.action != action:
+        # All calls on a group or a Job share a key, but one's result says nothing about another.
+        shares_key = isinstance(action, EnsureGroup | DeleteGroup | CreateJob | DeleteJob)
+        if last and shares_key and last.action != action:
             return None
         return last
 

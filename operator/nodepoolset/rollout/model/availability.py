@@ -22,6 +22,7 @@ class Cause(Enum):
     NOT_READY = auto()
     INITIALIZING = auto()
     STARTUP_TAINT = auto()
+    AFTER_READY_HOOKS = auto()
     UNEXPECTED_TAINT = auto()
     SYSTEM_TAINT = auto()
     DAEMON_STARTING = auto()

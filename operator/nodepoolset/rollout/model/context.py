@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.rollouts import HistoryStatus, Rollback
 from nodepoolset.api.status import Reason
 from nodepoolset.api.strategy import UpdatePolicy
 from nodepoolset.api.values import count_of
@@ -32,8 +33,11 @@ _EXPIRED, _RUNNING = Timer(expired=True), Timer(expired=False)
 class PlanContext:
     snapshot: Snapshot
     now: float
-    progress_deadline: float
     pools: list[Pool] = field(default_factory=list)
+    history: HistoryStatus = field(default_factory=HistoryStatus)
+    """The next `status.history`."""
+    rollbacks: dict[str, Rollback] = field(default_factory=dict)
+    """By the pool's name in the spec."""
     actions: list[Action] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     requeue_at: float | None = None
@@ -46,6 +50,10 @@ class PlanContext:
     @property
     def resource(self) -> NodePoolSet:
         return self.snapshot.resource
+
+    @property
+    def set_key(self) -> str:
+        return f"{self.resource.metadata.namespace}/{self.resource.metadata.name}"
 
     @property
     def policy(self) -> UpdatePolicy:
@@ -113,5 +121,13 @@ class PlanContext:
         meta = self.resource.metadata
         return digest([meta.uid, meta.resource_version, self.now, self._tokens], length=10)
 
-    def record_event(self, pool: Pool, reason: str, message: str, *, warning: bool = False) -> None:
-        self.events.append(Event(reason, f"Pool {pool.name}: {message}", pool.name, warning))
+    def record_event(
+        self,
+        pool: Pool,
+        reason: str,
+        message: str,
+        *,
+        warning: bool = False,
+        node: str | None = None,
+    ) -> None:
+        self.events.append(Event(reason, f"Pool {pool.name}: {message}", pool.name, warning, node))

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from nodepoolset.api import names
 from nodepoolset.api import spec as api
 from nodepoolset.api.capacity import OnDemand
+from nodepoolset.api.gates import Check, Hooks
+from nodepoolset.api.rollouts import PoolTemplate, Rollback
 from nodepoolset.api.spec import Adoption, DeletionPolicy, NodePool, Spec
 from nodepoolset.api.strategy import BlueGreen, DrainSettings, ReadinessGate
 from nodepoolset.api.values import count_of, is_zero, seconds
 from nodepoolset.rollout.model.provider import Bounds, Template
-from nodepoolset.rollout.model.revision import revision_of
-from nodepoolset.rollout.model.workload import NO_EXECUTE, Taint
+from nodepoolset.rollout.model.templates import for_provider, revision_for, template_in
+from nodepoolset.rollout.model.workload import AFTER_READY, NO_EXECUTE, Taint
 
 # The cluster autoscaler's convention for taints that an agent removes.
 STARTUP_TAINT_PREFIX = "startup-taint.cluster-autoscaler.kubernetes.io/"
 _DEFAULT_DRAIN = DrainSettings()
+NO_HOOKS = Hooks()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,7 +44,11 @@ class DesiredPool:
     taints: frozenset[Taint]
     startup_taints: frozenset[Taint]
     template: Template
+    stored_template: PoolTemplate
+    """The same, with its tokens, as history stores it."""
     revision: str
+    rolled_back: bool
+    """A rollback has put an earlier template in place of the spec's."""
     own_deletion_policy: DeletionPolicy | None
     keeps_local_volumes: bool
     """The pool itself says so, whatever the policy's default."""
@@ -55,6 +62,15 @@ class DesiredPool:
     min_ready_time: float
     gates: tuple[ReadinessGate, ...]
     drain: DrainRules
+    progress_deadline: float
+    needs_approval: bool
+    bake: float
+    checks: tuple[Check, ...]
+    hooks: Hooks
+    own_drain_hooks: Hooks | None
+    """Those that the pool itself lists."""
+    max_node_age: float | None
+    repair_after: float | None
 
     @property
     def entry(self) -> str:
@@ -103,25 +119,18 @@ class DesiredPool:
         return {taint for taint in present if taint.key in keys and taint.slot not in slots}
 
 
-def resolve(spec: Spec, pool: NodePool) -> DesiredPool:
+def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> DesiredPool:
     strategy, scaling = spec.strategy_of(pool), pool.autoscaling
-    surge, unavailable = strategy.amounts(compact=pool.compact)
+    template = template_in(spec, pool, rollback)
+    revision, hooks = revision_for(template), strategy.hooks or NO_HOOKS
+    surge, unavailable = strategy.amounts(compact=template.placement is not None)
     limits = Bounds(scaling.min_replicas, scaling.max_replicas) if scaling else None
     replicas = pool.replicas or 0
-    template = Template(
-        version=pool.version or spec.version or None,
-        machine_type=pool.machine_type or None,
-        image=pool.image or None,
-        boot_disk_size_gb=pool.boot_disk_size_gb,
-        compact=pool.compact,
-        policy_name=pool.policy_name,
-        reservation=pool.reservation,
-        config=pool.config or {},
-    )
     own_drain = pool.update_strategy.drain if pool.update_strategy else None
     listed = _taints(pool.taints)
     startup = {taint for taint in listed if taint.key.startswith(STARTUP_TAINT_PREFIX)}
-    total_surge = spec.node_pool_update_policy.max_total_surge
+    policy = spec.node_pool_update_policy
+    total_surge = policy.max_total_surge
     return DesiredPool(
         name=pool.name,
         replicas=0 if pool.on_demand else limits.clamp(replicas) if limits else replicas,
@@ -130,9 +139,13 @@ def resolve(spec: Spec, pool: NodePool) -> DesiredPool:
         zones=tuple(sorted(pool.zones or ())),
         labels=pool.labels or {},
         taints=listed - startup,
-        startup_taints=_taints(pool.startup_taints) | startup,
-        template=template,
-        revision=revision_of(template, [spec.rollout_token, pool.rollout_token]),
+        startup_taints=_taints(pool.startup_taints)
+        | startup
+        | ({AFTER_READY} if hooks.after_ready else set()),
+        template=for_provider(template),
+        stored_template=template,
+        revision=revision,
+        rolled_back=rollback is not None and revision != revision_for(template_in(spec, pool)),
         own_deletion_policy=pool.deletion_policy,
         keeps_local_volumes=own_drain is not None and own_drain.local_volumes == "Block",
         depends_on=tuple(pool.depends_on or ()),
@@ -144,7 +157,22 @@ def resolve(spec: Spec, pool: NodePool) -> DesiredPool:
         min_ready_time=seconds(strategy.min_ready_time or "0"),
         gates=tuple(strategy.readiness_gates or ()),
         drain=drain_rules(strategy.drain),
+        progress_deadline=seconds(strategy.progress_deadline or policy.progress_deadline),
+        needs_approval=strategy.approval == "Manual",
+        bake=seconds(strategy.bake or "0"),
+        checks=tuple(strategy.checks or ()),
+        hooks=hooks,
+        own_drain_hooks=_own_drain_hooks(pool),
+        max_node_age=seconds(pool.max_node_age) if pool.max_node_age else None,
+        repair_after=seconds(pool.repair_after) if pool.repair_after else None,
     )
+
+
+def _own_drain_hooks(pool: NodePool) -> Hooks | None:
+    own = pool.update_strategy.hooks if pool.update_strategy else None
+    if own is None or (own.before_drain is None and own.after_drain is None):
+        return None
+    return Hooks(before_drain=own.before_drain, after_drain=own.after_drain)
 
 
 def drain_rules(given: DrainSettings | None) -> DrainRules:

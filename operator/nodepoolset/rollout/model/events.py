@@ -20,6 +20,18 @@ class EventReason(StrEnum):
     POOL_ORPHANED = "PoolOrphaned"
     POOL_DELETING = "PoolDeleting"
     POOL_DELETED = "PoolDeleted"
+    APPROVAL_AWAITED = "ApprovalAwaited"
+    APPROVED = "Approved"
+    BAKE_STARTED = "BakeStarted"
+    HOOK_STARTED = "HookStarted"
+    HOOK_IGNORED = "HookIgnored"
+    UNDO_ABANDONED = "UndoAbandoned"
+    ROLLED_BACK = "RolledBack"
+    ROLLBACK_ENDED = "RollbackEnded"
+    ROLLBACK_REFUSED = "RollbackRefused"
+    ROLLOUT_STARTED = "RolloutStarted"
+    ROLLOUT_ENDED = "RolloutEnded"
+    REPAIR_STARTED = "RepairStarted"
     SLOT_LENT = "SlotLent"
     MACHINES_REQUESTED = "MachinesRequested"
     NODE_READY = "NodeReady"
@@ -44,3 +56,5 @@ class Event:
     message: str
     pool: str | None = None
     warning: bool = False
+    node: str | None = None
+    """This Node gets the Event too."""

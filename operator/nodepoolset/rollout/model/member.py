@@ -24,6 +24,8 @@ class Member:
     node: Node | None
     outdated: bool
     """It has to be replaced."""
+    differs: bool = False
+    """It is outdated because a new machine would be different, and not only newer."""
     unavailable_reason: UnavailableReason | None
     ticket: Final[Ticket | None] = None
     """Only `tickets.py` writes it. `Final` makes mypy refuse any other assignment."""
@@ -31,6 +33,8 @@ class Member:
     """The autoscaler is adding or removing it, so a rollout neither counts it nor waits for it."""
     awaits_setup: bool = False
     """Its node lacks `Inventory.node_setup_annotation`."""
+    under_repair: bool = False
+    """It has been NotReady for repairAfter, and it is the one node that the pool repairs now."""
     has_surge_node: bool = False
     """It is leaving, and an extra node is available for its pods."""
 

@@ -4,11 +4,13 @@ PDBs and free room belong to the cluster, so every rule about them counts the dr
 sets. `coordinator.py` passes these summaries from one set to the others.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from nodepoolset.api.gates import HookPoint
+from nodepoolset.api.rollouts import HookRun, HookState
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.attempts import Attempts
@@ -79,11 +81,27 @@ class Outlook(NamedTuple):
     future: list[FutureNode]
 
 
+class SharedHooks(NamedTuple):
+    """The CronJobs of beforeDrain hooks. Their effect, such as Ceph's noout, may be cluster-wide."""
+
+    in_use: frozenset[str] = frozenset()
+    being_undone: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, runs: Iterable[HookRun]) -> "SharedHooks":
+        begun = [run for run in runs if run.state is not HookState.WAITING]
+        return cls(
+            frozenset(run.job for run in begun if run.point is HookPoint.BEFORE_DRAIN),
+            frozenset(run.undoes for run in begun if run.undoes),
+        )
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Peer:
     drains: tuple[DrainSummary, ...]
     removals: tuple[Removal, ...]
     gets_a_node: bool
+    hooks: SharedHooks = SharedHooks()  # noqa: RUF009 - immutable
     stuck: str = ""
     """The set's namespace and name, while it is Stuck. A wait for it may then never end."""
     outlook: Callable[[], Outlook] = field(compare=False)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Final
 
+from nodepoolset.api.gates import Hooks
+from nodepoolset.api.rollouts import HookRun, Rollout, RolloutCause
 from nodepoolset.api.spec import Adoption
 from nodepoolset.api.status import (
     Backoff,
@@ -96,12 +98,19 @@ class PoolLedger:
     old_taints: list[str]
     failing_daemon_sets: list[str]
     version: str | None
+    rollout: Rollout | None
+    hook_runs: dict[tuple[str, str, str], HookRun]
+    """By point, subject and CronJob."""
     grown: int = 0
     unmatched_tickets: Final[Sequence[Ticket]] = ()
     """Their machine is not listed by the provider: not yet, or no longer.
 
     The other tickets are on the members. Only `tickets.py` writes either.
     """
+
+    def change_rollout(self, **changes: object) -> None:
+        assert self.rollout is not None
+        self.rollout = self.rollout.model_copy(update=changes)
 
     @property
     def replicas(self) -> int:
@@ -141,12 +150,25 @@ class Pool:
     """None once the pool is dropped from the spec, or the set is deleted."""
     drain_rules: DrainRules
     """A pool that was dropped from the spec has the set's defaults."""
+    hooks: Hooks
+    progress_deadline: float
     members: list[Member]
     observed: ObservedPool
     ledger: PoolLedger
     report: PoolReport = field(default_factory=PoolReport)
     outside_window: bool = False
     """Its drains have to wait for a maintenance window. The sync phase decides this."""
+    gated: bool = False
+    """It has a slot, but a failing check or a beforePool hook stops it as a pause would."""
+
+    @property
+    def entry(self) -> str:
+        """The name in spec.nodePools. A group made on demand has a longer one."""
+        return self.name.partition("/")[0]
+
+    @property
+    def cause(self) -> RolloutCause | None:
+        return self.ledger.rollout.cause if self.ledger.rollout else None
 
     @property
     def autoscaled(self) -> bool:
@@ -174,7 +196,7 @@ class Pool:
     @property
     def may_use_slot(self) -> bool:
         has_slot = self.ledger.slot is not None and not self.ledger.slot_lent
-        return has_slot and not (self.observed.frozen or self.outside_window)
+        return has_slot and not (self.observed.frozen or self.outside_window or self.gated)
 
     @property
     def rolling_out(self) -> bool:
@@ -188,7 +210,8 @@ class Pool:
 
     @property
     def has_remains(self) -> bool:
-        return bool(self.observed.groups or self.observed.incomplete_groups or self.tickets)
+        groups = self.observed.groups or self.observed.incomplete_groups
+        return bool(groups or self.tickets or self.ledger.hook_runs)
 
     @property
     def machine_count(self) -> int:
@@ -233,6 +256,26 @@ class Pool:
         return all(
             (m.available or m.autoscaler_owned) and m.staying and not m.outdated for m in members
         ) and by_zone(members) == Counter(self.ledger.sizes)
+
+    @property
+    def owes_bake(self) -> bool:
+        """With checks and no bake, they still have to pass once after the last node."""
+        rollout, desired = self.ledger.rollout, self.desired
+        if not (rollout and desired and rollout.started and rollout.cause is RolloutCause.UPDATE):
+            return False
+        return bool(desired.bake or desired.checks)
+
+    @property
+    def owes_after_pool(self) -> bool:
+        rollout = self.ledger.rollout
+        if not (rollout and self.hooks.after_pool) or rollout.cause is RolloutCause.CREATE:
+            return False
+        return bool(rollout.started or rollout.owes_after_pool)
+
+    @property
+    def settled(self) -> bool:
+        """It has converged, and no gate is left between that and the end of its rollout."""
+        return self.converged and not (self.owes_bake or self.owes_after_pool)
 
     @property
     def done(self) -> bool:

@@ -8,20 +8,20 @@ def record_progress(ctx: PlanContext, pool: Pool) -> None:
     pool.ledger.last_progress, pool.ledger.stalled_seconds = ctx.now, None
 
 
-def deadline_of(ctx: PlanContext, pool: Pool) -> float:
+def deadline_of(pool: Pool) -> float:
     started = pool.ledger.last_progress
-    return float("inf") if started is None else started + ctx.progress_deadline
+    return float("inf") if started is None else started + pool.progress_deadline
 
 
 def is_overdue(ctx: PlanContext, pool: Pool) -> bool:
     """Whether progressDeadline has passed since the pool's last progress."""
-    return ctx.now >= deadline_of(ctx, pool) and not pool.observed.suspended
+    return ctx.now >= deadline_of(pool) and not pool.observed.suspended
 
 
 def holds_back_others(ctx: PlanContext, pool: Pool) -> bool:
     """Only a creation, adoption or update does. A pool that is merely unhealthy does not."""
     changing = pool.ledger.slot is not None or bool(pool.observed.to_adopt)
-    return changing and is_overdue(ctx, pool) and not pool.converged
+    return changing and is_overdue(ctx, pool) and not pool.settled
 
 
 def progress_is_worth_storing(ctx: PlanContext, pool: Pool) -> bool:
@@ -30,4 +30,4 @@ def progress_is_worth_storing(ctx: PlanContext, pool: Pool) -> bool:
     So small steps, such as one evicted pod, restart it at most every tenth of progressDeadline.
     """
     started = pool.ledger.last_progress
-    return started is None or ctx.set_timer(started + ctx.progress_deadline / 10).expired
+    return started is None or ctx.set_timer(started + pool.progress_deadline / 10).expired

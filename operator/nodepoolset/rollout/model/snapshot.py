@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.attempts import Attempts
 from nodepoolset.rollout.model.cluster import Cluster
+from nodepoolset.rollout.model.history import History
+from nodepoolset.rollout.model.jobs import Jobs
 from nodepoolset.rollout.model.peers import Peer
 from nodepoolset.rollout.model.provider import Candidate, Inventory, Shape
+from nodepoolset.rollout.model.readings import Query, Reading
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,3 +30,7 @@ class Snapshot:
     """What a new node would offer, for each pool with onDemand."""
     candidates: Mapping[str, Candidate] = field(default_factory=dict)
     """The provider's pool for each adopt entry that is still unused, if that pool exists."""
+    jobs: Jobs = field(default_factory=Jobs)
+    readings: Mapping[Query, Reading] = field(default_factory=dict)
+    history: History | None = None
+    """It must be there if `needs_history` says so."""

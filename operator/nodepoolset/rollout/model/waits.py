@@ -44,6 +44,10 @@ class WaitReason(StrEnum):
     LAST_REPLICA = auto()
     REMOVE_AFTER = auto()
     SOAK = auto()
+    APPROVAL = auto()
+    BAKE = auto()
+    HOOK = auto()
+    HELD_BY_POOL = auto()
 
 
 class Subject(NamedTuple):

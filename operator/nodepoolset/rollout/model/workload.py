@@ -30,6 +30,7 @@ class Taint(NamedTuple):
 
 
 CORDON = Taint(names.UNSCHEDULABLE_TAINT, "", NO_SCHEDULE)
+AFTER_READY = Taint(names.AFTER_READY_TAINT, "", NO_SCHEDULE)
 
 
 class Toleration(NamedTuple):
@@ -142,6 +143,7 @@ class Node:
     """The conditions that are True, each with its last transition time."""
     trouble: str = ""
     """The kubelet's message, while the node is not Ready."""
+    unready_since: float | None = None
     allocatable: Mapping[str, float] = field(default_factory=dict)
     volumes: tuple[str, ...] = ()
 

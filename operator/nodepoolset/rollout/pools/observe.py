@@ -3,8 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from nodepoolset.api.gates import Hooks
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus
+from nodepoolset.api.strategy import DrainSettings, UpdateStrategy
 from nodepoolset.api.values import seconds
 from nodepoolset.rollout.capacity.autoscaling import follow_autoscaler, guess_surge
 from nodepoolset.rollout.capacity.on_demand import Demand, find_demands, pool_of, size_for
@@ -12,7 +14,13 @@ from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.attempts import EFFECT_SHOWS_WITHIN
 from nodepoolset.rollout.model.availability import BEING_DELETED, NOT_SET_UP, why_not_ready
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.desired import DesiredPool, drain_rules, resolve
+from nodepoolset.rollout.model.desired import (
+    NO_HOOKS,
+    DesiredPool,
+    DrainRules,
+    drain_rules,
+    resolve,
+)
 from nodepoolset.rollout.model.member import Member, by_zone
 from nodepoolset.rollout.model.pool import Mode, ObservedPool, Pool, PoolLedger
 from nodepoolset.rollout.model.provider import Group, Machine, MachineState
@@ -25,7 +33,7 @@ from nodepoolset.rollout.pools.node_health import check_nodes
 def observe_pools(ctx: PlanContext) -> list[Pool]:
     """The pools of the spec in their order, and then those that were dropped from it."""
     spec = ctx.resource.spec
-    entries = [resolve(spec, pool) for pool in spec.node_pools]
+    entries = [resolve(spec, pool, ctx.rollbacks.get(pool.name)) for pool in spec.node_pools]
     stored = {pool.name: pool for pool in ctx.resource.status.pools}
     groups = defaultdict[str, list[Group]](list)
     for group in sorted(ctx.inventory.groups, key=lambda group: group.name):
@@ -58,16 +66,18 @@ def _observe_pool(
         unused = not (groups or stored.slot)
         if unused or ctx.set_timer(idle_since + seconds(rules.idle_timeout)).expired:
             mode = Mode.DELETING
-    defaults = ctx.policy.update_strategy
-    draining = desired.drain if desired else drain_rules(defaults.drain if defaults else None)
-    if desired is None and stored.keeps_local_volumes:
-        draining = replace(draining, discard_local_volumes=False)
+    if desired:
+        draining, hooks, deadline = desired.drain, desired.hooks, desired.progress_deadline
+    else:
+        draining, hooks, deadline = _rules_of_dropped_pool(ctx, stored)
     if mode is not Mode.ACTIVE:
         desired = None
     pool = Pool(
         name=status.name,
         desired=desired,
         drain_rules=draining,
+        hooks=hooks,
+        progress_deadline=deadline,
         members=[member for group in groups for member in _members_of(ctx, desired, group)],
         observed=_observed(ctx, mode, desired, status, groups, demand),
         ledger=PoolLedger(
@@ -83,6 +93,8 @@ def _observe_pool(
             old_taints=stored.old_taints or [],
             failing_daemon_sets=stored.failing_daemon_sets or [],
             version=stored.version,
+            rollout=status.rollout,
+            hook_runs={(r.point, r.subject, r.job): r for r in stored.hook_runs or ()},
         ),
     )
     tickets.load(pool, stored.tickets)
@@ -92,6 +104,17 @@ def _observe_pool(
         check_nodes(ctx, pool, desired)
         _set_sizes(ctx, pool, desired, demand)
     return pool
+
+
+def _rules_of_dropped_pool(ctx: PlanContext, stored: Ledger) -> tuple[DrainRules, Hooks, float]:
+    """The set's defaults, except for the safeguards that the pool itself had."""
+    own = UpdateStrategy(
+        drain=DrainSettings(local_volumes="Block") if stored.keeps_local_volumes else None,
+        hooks=stored.drain_hooks,
+    )
+    strategy = own.over(ctx.policy.update_strategy or UpdateStrategy())
+    deadline = seconds(strategy.progress_deadline or ctx.policy.progress_deadline)
+    return drain_rules(strategy.drain), strategy.hooks or NO_HOOKS, deadline
 
 
 def _rebuilt_at(ctx: PlanContext, status: PoolStatus, groups: list[Group]) -> float | None:
@@ -198,11 +221,10 @@ def _member(
     group_suits: bool,
 ) -> Member:
     node = ctx.cluster.node_of(machine.provider_id)
-    outdated = desired is not None and (
+    differs = desired is not None and (
         not group_suits
         or (machine.revision or group.revision) != desired.revision
         or machine.drifted
-        or bool(node and node.replace)
     )
     reason = BEING_DELETED if machine.state is MachineState.DELETING else why_not_ready(node)
     awaits_setup = node is not None and _awaits_setup(node, ctx.inventory.node_setup_annotation)
@@ -211,7 +233,8 @@ def _member(
         zone=machine.zone,
         group=group,
         node=node,
-        outdated=outdated,
+        outdated=differs or bool(desired and node and node.replace),
+        differs=differs,
         unavailable_reason=reason or (NOT_SET_UP if awaits_setup else None),
         awaits_setup=awaits_setup,
     )

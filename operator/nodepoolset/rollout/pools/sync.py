@@ -100,7 +100,7 @@ class _LedgerSync:
             if self._take_ticket():
                 tickets.track_autoscaler_machine(ctx, member)
         if member.ticket and member.ticket.by_autoscaler:
-            gives_up_at = member.ticket.since + ctx.progress_deadline
+            gives_up_at = member.ticket.since + self._pool.progress_deadline
             member.autoscaler_owned = not ctx.set_timer(gives_up_at).expired
             # The autoscaler no longer manages this group, so it will not cancel the request. Left
             # alone, the provider might still start an outdated machine.

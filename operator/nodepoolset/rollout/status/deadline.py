@@ -27,7 +27,7 @@ def run_deadline(ctx: PlanContext, pool: Pool, *, done: bool) -> None:
         if ledger.last_progress is None:
             ledger.last_progress = round(ctx.now - (ledger.stalled_seconds or 0), 3)
             ledger.stalled_seconds = None
-        if ctx.set_timer(deadline_of(ctx, pool)).expired and not waits and _is_idle(ctx, pool):
+        if ctx.set_timer(deadline_of(pool)).expired and not waits and _is_idle(ctx, pool):
             pool.report.add(_NO_KNOWN_CAUSE)
 
 

@@ -1,0 +1,50 @@
+"""A set's history entries, which are read only once a pass needs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from nodepoolset.api.history import Entry
+from nodepoolset.api.resource import NodePoolSet
+from nodepoolset.api.rollouts import PoolTemplate
+from nodepoolset.rollout.model.templates import revision_for, template_in
+
+HISTORY_UNAVAILABLE = "HistoryUnavailable"
+
+
+@dataclass(frozen=True, kw_only=True)
+class History:
+    entries: Mapping[int, Entry] = field(default_factory=dict)
+    unreadable: str | None = None
+    """Why the entries could not be listed."""
+
+    @property
+    def latest(self) -> Entry | None:
+        return self.entries[max(self.entries)] if self.entries else None
+
+    def template_of(self, revision: str) -> PoolTemplate | None:
+        return self._by_revision.get(revision)
+
+    @cached_property
+    def _by_revision(self) -> dict[str, PoolTemplate]:
+        entries = self.entries.values()
+        templates = (t for e in entries for t in (*e.templates.values(), *e.before.values()))
+        return {revision_for(template): template for template in templates}
+
+
+def needs_history(resource: NodePoolSet) -> bool:
+    """False for a set at rest, so that its history costs it nothing."""
+    status, spec = resource.status, resource.spec
+    if resource.deleting:
+        return False
+    if not (status.history and status.history.ended and resource.current):
+        return True
+    if resource.rollback_request or any(c.type == HISTORY_UNAVAILABLE for c in status.conditions):
+        return True
+    stored = {pool.name: pool for pool in status.pools}
+    return any(
+        (own := stored.get(pool.name)) is None
+        or (own.rollback is not None and own.rollback.number is None)
+        or own.revision != revision_for(template_in(spec, pool, own.rollback))
+        for pool in spec.node_pools
+    )
