@@ -83,6 +83,12 @@ spec:
                 items:
                   type: string
                 type: array
+              unreachableNodes:
+                description: Nodes whose kubelet does not answer. They are not Ready, and their pods never
+                  stop.
+                items:
+                  type: string
+                type: array
               machinesPerPolicy:
                 default: 150
                 description: The most machines in one placement policy. Any name is a policy.

@@ -16,9 +16,14 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 def test_each_example_applies(site, example):
     assert site.kubectl("apply", "--dry-run=server", "-f", str(example)).returncode == 0
     text = example.read_text().replace("namespaces: [default]", f"namespaces: [{site.name}]")
+    text = text.replace("default/hooked", f"{site.name}/{site.name}")
+    text = text.replace(": default/", f": {site.name}/")
     for document in yaml.safe_load_all(text):
         if document["kind"] == names.KIND:
             site.create(document)
+        elif document["kind"] == "CronJob":
+            document["metadata"]["namespace"] = site.name
+            site.kubectl("apply", "-f-", stdin=json.dumps(document))
         elif site.manifest:
             site.kubectl("apply", "-f-", stdin=json.dumps(document))
             count = document["spec"].get("replicas") or document["spec"]["parallelism"]

@@ -13,6 +13,7 @@ PATIENCE = 120
 WATCHED = {
     "nodes": path(CORE, "nodes"),
     "pods": path(CORE, "pods"),
+    "jobs": path("apis/batch/v1", "jobs"),
     "machines": MACHINES,
     "sets": path(OURS, "nodepoolsets"),
 }

@@ -12,6 +12,7 @@ SET_LABEL = f"{GROUP}/set"
 POOL_LABEL = f"{GROUP}/pool"
 REVISION_LABEL = f"{GROUP}/revision"
 SET_UID_LABEL = f"{GROUP}/set-uid"
+HOOK_LABEL = f"{GROUP}/hook"
 DEMAND_LABEL = f"{GROUP}/on-demand"
 
 PAUSED_ANNOTATION = f"{GROUP}/paused"

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 import structlog
 
 from nodepoolset.cluster.api import NOT_LEADING
+from nodepoolset.cluster.jobs import create_job, delete_job
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.controller.shared import Shared
 from nodepoolset.controller.snapshot_source import View
@@ -15,7 +16,9 @@ from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.drain.live_check import why_not_remove
 from nodepoolset.rollout.model.actions import (
     Action,
+    CreateJob,
     DeleteGroup,
+    DeleteJob,
     EnsureGroup,
     Evict,
     Grow,
@@ -104,6 +107,10 @@ class Executor:
                     raise NotSent(reason)
                 with self._calling(view, "remove"):
                     await backend.remove(action.group, action.machine)
+            case CreateJob():
+                await create_job(workload.api, action, view.snapshot.resource.metadata)
+            case DeleteJob():
+                await delete_job(workload.api, action, view.snapshot.resource.metadata)
             case PatchNode():
                 await workload.patch_node(action)
             case Evict():

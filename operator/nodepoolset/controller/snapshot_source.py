@@ -15,6 +15,7 @@ from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.workload import WorkloadCluster
 from nodepoolset.controller.backend_crashes import BackendCrashes
 from nodepoolset.controller.cluster_connection import ClusterConnection
+from nodepoolset.controller.job_watches import JobWatches
 from nodepoolset.controller.metrics import Metrics
 from nodepoolset.controller.observer import Observation, Observer
 from nodepoolset.errors import Failed, RetryAfter, UserError
@@ -61,6 +62,7 @@ class SnapshotSource:
         self._wake = wake
         self._open: tuple[object, Backend[Any], asyncio.Task[object]] | None = None
         self._provider_failing_since: float | None = None
+        self._jobs = JobWatches(tasks, wake)
         self._crashes = BackendCrashes()
         self._crashed: Backend[Any] | None = None
         self._observer = Observer(wake)
@@ -71,10 +73,12 @@ class SnapshotSource:
         ref = resource.spec.backend
         try:
             scope, workload = await self._connection.refresh(resource, now)
+            await self._jobs.follow(resource, workload.api)
             backend = self._backend_of(ref, scope, workload)
             seen = await self._observe(resource, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
+            self._jobs.stop()
             return Unavailable(None, _problem_of(error))
         if not workload.current:
             return _without_cluster(workload, now)
@@ -87,11 +91,14 @@ class SnapshotSource:
             return Unavailable(None, Problem(Reason.INVALID_SPEC, message))
         if isinstance(seen, Unavailable):
             return seen
+        if (jobs := self._jobs.read()) is None:
+            return Unavailable(None)
         snapshot = Snapshot(
             resource=resource,
             inventory=seen.inventory,
             shapes=seen.shapes,
             candidates=seen.candidates,
+            jobs=jobs,
             cluster=workload.cache,
             cluster_uid=workload.uid,
             attempts=reconciler.attempts,

@@ -128,11 +128,13 @@ class Cloud:
             booting = status.state is MachineState.CREATING
             if booting and (left := self._stopwatch.left(uid, "boot", seconds(settings.boot_time))):
                 return left
-            await self._register(machine, group, group.spec.image not in settings.broken_images)
+            await self._register(machine, group, settings)
         return None
 
-    async def _register(self, machine: FakeMachine, group: FakeGroup, healthy: bool) -> None:
+    async def _register(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
         name = machine.metadata.name
+        reachable = name not in settings.unreachable_nodes
+        healthy = reachable and group.spec.image not in settings.broken_images
         if machine.status.state is MachineState.CREATING:
             with tolerating(HTTPStatus.CONFLICT):
                 node = new_node(machine, group.spec, healthy=healthy)
@@ -141,9 +143,11 @@ class Cloud:
                 await self._api.create(path(CORE, "nodes"), node)
             await self._patch_status(machine, {"state": MachineState.RUNNING})
         elif (found := self._node_of(name)) and found.ready != healthy:
-            conditions = node_conditions(group.spec.image, healthy=healthy)
+            conditions = node_conditions(group.spec.image, healthy=healthy, reachable=reachable)
             at = path(CORE, "nodes", name, "status")
             await self._api.merge(at, {"status": {"conditions": conditions}})
+        elif not reachable:
+            await self._kubelets.mark_not_ready(name)
 
     async def _admit(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
         uid, groups = machine.metadata.uid, self._groups.items

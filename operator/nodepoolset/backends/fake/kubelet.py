@@ -61,6 +61,12 @@ class Kubelets:
                 await self._patch_status(fake, status)
         self._by_node.pop(node, None)
 
+    async def mark_not_ready(self, node: str) -> None:
+        """What Kubernetes' node lifecycle controller does to the pods of an unreachable node."""
+        for key in list(self._by_node.get(node, ())):
+            if (fake := self.pods.items.get(key)) and fake.pod.ready:
+                await self._patch_status(fake, {"conditions": _conditions(ready=False)})
+
     def _changed(self, before: _FakePod | None, after: _FakePod | None) -> None:
         if before:
             self._by_node.get(before.pod.node, set()).discard(before.pod.key)
@@ -119,6 +125,7 @@ def _running(fake: _FakePod, *, ready: bool) -> Json:
 def _ended(fake: _FakePod, exit_code: int) -> Json:
     reason = "Error" if exit_code else "Completed"
     ending = {"exitCode": exit_code, "reason": reason, "finishedAt": rfc3339(time.time())}
+    ending["message"] = f"{BEHAVIOR_ANNOTATION} is {fake.behavior}"
     return {
         "phase": "Failed" if exit_code else "Succeeded",
         "conditions": _conditions(ready=False),

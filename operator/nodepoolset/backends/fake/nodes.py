@@ -59,11 +59,14 @@ def size_of(machine_type: str) -> dict[str, str]:
     return {"cpu": str(cpus), "memory": memory, "ephemeral-storage": "100Gi", "pods": "110"}
 
 
-def node_conditions(image: str, *, healthy: bool) -> list[Json]:
+def node_conditions(image: str, *, healthy: bool, reachable: bool = True) -> list[Json]:
     now = rfc3339(time.time())
     times = {"lastHeartbeatTime": now, "lastTransitionTime": now}
     ready = {"status": "True", "reason": "KubeletReady", "message": "the kubelet is ready"}
-    if not healthy:
+    if not reachable:
+        message = "the kubelet does not answer"
+        ready = {"status": "Unknown", "reason": "NodeStatusUnknown", "message": message}
+    elif not healthy:
         message = f"the container runtime of image {image} does not start"
         ready = {"status": "False", "reason": "KubeletNotReady", "message": message}
     pressures = ("MemoryPressure", "DiskPressure", "PIDPressure")

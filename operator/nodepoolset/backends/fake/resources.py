@@ -59,6 +59,8 @@ class CloudSpec(Input):
     """Zones in which a new machine is accepted, and then shows a problem."""
     broken_images: list[str] = Field(default_factory=list)
     """Images whose nodes register and are not Ready."""
+    unreachable_nodes: list[str] = Field(default_factory=list)
+    """Nodes whose kubelet does not answer. They are not Ready, and their pods never stop."""
     machines_per_policy: Count = MACHINES_PER_POLICY
     """The most machines in one placement policy. Any name is a policy."""
     reservations: list[FakeReservation] = Field(default_factory=list)
