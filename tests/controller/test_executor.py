@@ -40,7 +40,7 @@ class SlowProvider:
             self.in_flight.subtract([name, "all"])
 
         snapshot = SimpleNamespace(resource=NodePoolSet.model_validate(pool_set()))
-        view = View(snapshot, SimpleNamespace(delete=call, grow=call), None)
+        view = View(snapshot, SimpleNamespace(delete=call, grow=call), None, None)
         reconciler = Reconciler(
             name, self.shared.coordinator, time.time, self.ended.put_nowait, None
         )

@@ -23,8 +23,10 @@ from nodepoolset.rollout.model.actions import (
     Evict,
     Grow,
     PatchNode,
+    PruneHistory,
     RecordPodEvent,
     Remove,
+    WriteHistory,
 )
 from nodepoolset.rollout.model.attempts import NotSent
 from nodepoolset.rollout.reconciler import Reconciler
@@ -111,6 +113,10 @@ class Executor:
                 await create_job(workload.api, action, view.snapshot.resource.metadata)
             case DeleteJob():
                 await delete_job(workload.api, action, view.snapshot.resource.metadata)
+            case WriteHistory():
+                await view.history.write(view.snapshot.resource.metadata, action.entry)
+            case PruneHistory():
+                await view.history.prune(view.snapshot.resource.metadata, action.number)
             case PatchNode():
                 await workload.patch_node(action)
             case Evict():

@@ -15,6 +15,7 @@ from nodepoolset.controller.cluster_connection import ClusterConnection
 from nodepoolset.controller.events import record_events
 from nodepoolset.controller.executor import Executor
 from nodepoolset.controller.failures import Failures
+from nodepoolset.controller.history_store import HistoryStore
 from nodepoolset.controller.shared import Shared
 from nodepoolset.controller.snapshot_source import SnapshotSource, Unavailable, View
 from nodepoolset.controller.stored import Gone, StoredSet, WriteFailed
@@ -52,7 +53,10 @@ class SetLoop:
             self._set.uid, shared.coordinator, time.time, self._requeue, self._woken.set
         )
         self._connection = ClusterConnection(shared, self._cluster_changed)
-        self._source = SnapshotSource(self._connection, shared.metrics, self._tasks, self._requeue)
+        self._history = HistoryStore(shared.api)
+        self._source = SnapshotSource(
+            self._connection, self._history, shared.metrics, self._tasks, self._requeue
+        )
         self._executor = Executor(shared, self._tasks, self._reconciler)
         self._failures = Failures()
         self._pass_began: float | None = None
@@ -186,6 +190,7 @@ class SetLoop:
             return
         view = await self._source.read(resource, self._reconciler, time.time())
         self._requeue(self._connection.due_at)
+        self._requeue(self._history.due_at)
         if isinstance(view, Unavailable):
             await self._degrade(view)
         elif not self._set.has_finalizer:

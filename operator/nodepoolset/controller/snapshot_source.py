@@ -15,6 +15,7 @@ from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.workload import WorkloadCluster
 from nodepoolset.controller.backend_crashes import BackendCrashes
 from nodepoolset.controller.cluster_connection import ClusterConnection
+from nodepoolset.controller.history_store import HistoryStore
 from nodepoolset.controller.job_watches import JobWatches
 from nodepoolset.controller.metrics import Metrics
 from nodepoolset.controller.observer import Observation, Observer
@@ -46,17 +47,20 @@ class View:
     snapshot: Snapshot
     backend: Backend[Any]
     workload: WorkloadCluster
+    history: HistoryStore
 
 
 class SnapshotSource:
     def __init__(
         self,
         connection: ClusterConnection,
+        history: HistoryStore,
         metrics: Metrics,
         tasks: Tasks,
         wake: Callable[[], None],
     ) -> None:
         self._connection = connection
+        self._history = history
         self._metrics = metrics
         self._tasks = tasks
         self._wake = wake
@@ -71,6 +75,7 @@ class SnapshotSource:
         self, resource: NodePoolSet, reconciler: Reconciler, now: float
     ) -> View | Unavailable:
         ref = resource.spec.backend
+        await self._history.refresh(resource, now)
         try:
             scope, workload = await self._connection.refresh(resource, now)
             await self._jobs.follow(resource, workload.api)
@@ -99,13 +104,14 @@ class SnapshotSource:
             shapes=seen.shapes,
             candidates=seen.candidates,
             jobs=jobs,
+            history=self._history.known,
             cluster=workload.cache,
             cluster_uid=workload.uid,
             attempts=reconciler.attempts,
             peers=reconciler.peers_on(workload.uid),
             forbidden=workload.forbidden,
         )
-        return View(snapshot, backend, workload)
+        return View(snapshot, backend, workload, self._history)
 
     def _backend_of(self, ref: BackendRef, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
         made_from = (ref, scope, workload)
