@@ -17,6 +17,12 @@ watchNamespaces: []
 # null means the release's namespace, and [] means none.
 trustedNamespaces: null
 
+# The hosts that checks may call, as HOST, HOST:PORT or "*.DOMAIN". Empty means none.
+outboundHosts: []
+# The namespaces of this cluster in which hooks may run Jobs. They must exist. The operator can run
+# any pod there, as any of the namespace's ServiceAccounts.
+jobNamespaces: []
+
 ownCluster:
   # Whether the operator may cordon and drain this cluster's own nodes.
   enabled: true

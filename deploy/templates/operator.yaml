@@ -48,6 +48,9 @@ spec:
         {{- range include "nodepoolset.trusted" . | splitList "," }}
         - --trusted-namespace={{ . }}
         {{- end }}
+        {{- range .Values.outboundHosts }}
+        - {{ print "--outbound-host=" . | quote }}
+        {{- end }}
         {{- /* Always on, since any set may name a workload cluster that runs a fake cloud. */}}
         - --backend=fake
         {{- range $value, $name := dict "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" }}

@@ -9,7 +9,8 @@
 {{- define "nodepoolset.rules.sets" }}
 - {apiGroups: [nodepoolset.dev], resources: [nodepoolsets], verbs: [get, list, watch, patch]}
 - {apiGroups: [nodepoolset.dev], resources: [nodepoolsets/status], verbs: [patch]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 {{- with .Values.backends.clusterAPI }}
 {{- if .enabled }}
@@ -53,6 +54,13 @@
 {{- if .Values.backends.hypershift.enabled }}
 {{- $rules := include "nodepoolset.rules.hostedMachines" . }}
 {{- include "nodepoolset.grant" (dict "root" . "name" "hosted-machines" "rules" $rules) }}
+{{- end }}
+
+{{- range .Values.jobNamespaces }}
+{{- if not $.Values.ownCluster.enabled }}
+{{- fail "jobNamespaces grants rights in this cluster, so it needs ownCluster.enabled. For another cluster, apply workload-cluster/jobs.yaml there." }}
+{{- end }}
+{{- include "nodepoolset.grant" (dict "root" $ "name" "jobs" "rules" ($.Files.Get "rules/jobs.yaml") "namespace" .) }}
 {{- end }}
 
 {{- if .Values.ownCluster.enabled }}

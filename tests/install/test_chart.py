@@ -16,6 +16,7 @@ ROOT = CHART.parent
 ON = {"enabled": True}
 BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON}
 EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
+EVERYTHING |= {"jobNamespaces": ["ceph"], "outboundHosts": ["prometheus.monitoring"]}
 
 
 def rendered(*arguments, **values):
@@ -91,6 +92,28 @@ def test_only_a_backend_that_is_enabled_brings_rights(backend, groups):
     assert len(arguments_of(after)) == len(arguments_of(before)) + 1
 
 
+def test_job_rights_exist_only_in_the_listed_namespaces():
+    def with_jobs(objects):
+        return [r for r in of_kind(objects, "Role", "ClusterRole") if "batch" in str(r["rules"])]
+
+    assert with_jobs(rendered()) == []
+    roles = with_jobs(rendered(jobNamespaces=["a", "123"]))
+    assert [(r["kind"], r["metadata"]["namespace"]) for r in roles] == [
+        ("Role", "a"),
+        ("Role", "123"),
+    ]
+    [shipped] = with_jobs(
+        list(yaml.safe_load_all((CHART / "workload-cluster/jobs.yaml").read_text()))
+    )
+    assert (shipped["kind"], shipped["rules"]) == ("Role", roles[0]["rules"])
+
+
+@pytest.mark.parametrize("hosts", [[], ["prometheus:9090", "*.monitoring.svc", "[::1]:9090"]])
+def test_checks_may_call_only_the_listed_hosts(hosts):
+    flags = [each.partition("=") for each in arguments_of(rendered(outboundHosts=hosts))]
+    assert [value for flag, _, value in flags if flag == "--outbound-host"] == hosts
+
+
 def test_it_can_be_kept_to_namespaces():
     objects = rendered(watchNamespaces=["a", "b"], ownCluster={"enabled": False})
     assert of_kind(objects, "ClusterRole") == []
@@ -136,6 +159,11 @@ def test_the_cpu_floor_takes_the_newest_version_served(served):
         ({"controllerAvailabilityPolicy": "Both"}, "SingleReplica"),
         ({"fakecloud": {"enabled": True}}, "fakecloud"),
         ({"watchNamespaces": ["*"]}, "watchNamespaces"),
+        ({"jobNamespaces": [""]}, "jobNamespaces"),
+        ({"jobNamespaces": ["a"], "ownCluster": {"enabled": False}}, "needs ownCluster.enabled"),
+        ({"outboundHosts": ["*"]}, "outboundHosts"),
+        ({"outboundHosts": ["http://prometheus"]}, "outboundHosts"),
+        ({"outboundHosts": ["prometheus:65536"]}, "outboundHosts"),
         ({"autopilot": {"cpuFloorPolicy": {"enabled": True}}}, "does not serve"),
     ],
 )
@@ -152,7 +180,7 @@ def test_monitoring_finds_the_service_and_names_real_metrics():
         monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     )
     used = set(re.findall(r"nodepoolset_\w+", json.dumps(of_kind(objects, "PrometheusRule"))))
-    assert len(used) == 3
+    assert len(used) == 8
     assert used <= {family.name for family in Metrics().registry.collect()}
 
 

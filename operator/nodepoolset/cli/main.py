@@ -76,6 +76,13 @@ def run(
         list[str] | None,
         typer.Option(help="Serve only this backend, loaded at the start. May be repeated."),
     ] = None,
+    outbound_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HOST[:PORT]",
+            help="Let checks call this host, or *.DOMAIN. May be repeated. The default is none.",
+        ),
+    ] = None,
     lease: Annotated[
         str | None,
         typer.Option(metavar="NAMESPACE/NAME", help="Act only while holding this Lease."),
@@ -93,7 +100,9 @@ def run(
 
     target = Target.of(call, kubeconfig, context, None)
     served = list(dict.fromkeys([*outer_namespaces(call), *(namespace or ())]))
-    options = operator_options(served, trusted_namespace, backend or [], lease, listen)
+    options = operator_options(
+        served, trusted_namespace, backend or [], lease, listen, outbound_hosts=outbound_host or []
+    )
     run_operator(target.kubeconfig, target.context, options)
 
 

@@ -14,6 +14,7 @@ from nodepoolset.backends import registry
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cluster.connection import connect, require
 from nodepoolset.controller.operator import Operator, Options
+from nodepoolset.controller.outbound import HOST_PATTERN
 from nodepoolset.controller.signals import STOP_SIGNALS
 
 _HIGHEST_PORT = 65535
@@ -25,6 +26,8 @@ def operator_options(
     backends: Sequence[str],
     lease: str | None,
     listen: str | None,
+    *,
+    outbound_hosts: Sequence[str],
 ) -> Options:
     # kopf would read *, ! and commas as a pattern.
     name = "a name; repeat the flag for each"
@@ -32,10 +35,14 @@ def operator_options(
         _parsed("--namespace", each, DNS_LABEL, name)
     for each in filter(None, trusted or ()):
         _parsed("--trusted-namespace", each, DNS_LABEL, name)
+    for each in outbound_hosts:
+        form = "HOST, HOST:PORT or *.DOMAIN, in lower case and with no scheme or path"
+        _check_port("--outbound-host", _parsed("--outbound-host", each, HOST_PATTERN, form)["port"])
     # Import backends now. A cloud's client takes seconds, which would delay a Lease renewal.
     for each in backends:
         registry.load(each, "--backend")
     options = Options(namespaces=namespaces, trusted_namespaces=trusted, backends=backends)
+    options = replace(options, outbound_hosts=outbound_hosts)
     if lease is not None:
         both = _parsed(
             "--lease", lease, rf"(?P<a>{DNS_LABEL})/(?P<b>{DNS_LABEL})", "NAMESPACE/NAME"
@@ -43,10 +50,14 @@ def operator_options(
         options = replace(options, lease=(both["a"], both["b"]))
     if listen is not None:
         both = _parsed("--listen", listen, r"\[?(?P<a>.*?)\]?:(?P<b>[0-9]{1,5})", "[HOST]:PORT")
-        if int(both["b"]) > _HIGHEST_PORT:
-            raise typer.BadParameter(f"a port is at most {_HIGHEST_PORT}.", param_hint="--listen")
+        _check_port("--listen", both["b"])
         options = replace(options, listen=(both["a"], int(both["b"])))
     return options
+
+
+def _check_port(flag: str, port: str | None) -> None:
+    if port and int(port) > _HIGHEST_PORT:
+        raise typer.BadParameter(f"a port is at most {_HIGHEST_PORT}.", param_hint=flag)
 
 
 def _parsed(flag: str, text: str, pattern: str, form: str) -> re.Match[str]:

@@ -10,6 +10,7 @@ import structlog
 from nodepoolset.cluster.api import NOT_LEADING
 from nodepoolset.cluster.jobs import create_job, delete_job
 from nodepoolset.cluster.tasks import Tasks
+from nodepoolset.controller.checks import run_query
 from nodepoolset.controller.shared import Shared
 from nodepoolset.controller.snapshot_source import View
 from nodepoolset.errors import Failed, RetryAfter
@@ -26,6 +27,7 @@ from nodepoolset.rollout.model.actions import (
     PruneHistory,
     RecordPodEvent,
     Remove,
+    RunQuery,
     WriteHistory,
 )
 from nodepoolset.rollout.model.attempts import NotSent
@@ -117,6 +119,10 @@ class Executor:
                 await view.history.write(view.snapshot.resource.metadata, action.entry)
             case PruneHistory():
                 await view.history.prune(view.snapshot.resource.metadata, action.number)
+            case RunQuery():
+                namespace, shared = view.snapshot.resource.metadata.namespace, self._shared
+                reading = await run_query(shared.api, namespace, shared.outbound_hosts, action)
+                self._reconciler.readings[action.query] = reading
             case PatchNode():
                 await workload.patch_node(action)
             case Evict():

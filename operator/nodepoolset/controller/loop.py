@@ -12,7 +12,7 @@ from nodepoolset.api.status import Reason, UnsupportedPoolStatus
 from nodepoolset.cluster.api import ApiError, Json
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.controller.cluster_connection import ClusterConnection
-from nodepoolset.controller.events import record_events
+from nodepoolset.controller.events import Recorder
 from nodepoolset.controller.executor import Executor
 from nodepoolset.controller.failures import Failures
 from nodepoolset.controller.history_store import HistoryStore
@@ -58,6 +58,7 @@ class SetLoop:
             self._connection, self._history, shared.metrics, self._tasks, self._requeue
         )
         self._executor = Executor(shared, self._tasks, self._reconciler)
+        self._recorder = Recorder(shared.api, self._set)
         self._failures = Failures()
         self._pass_began: float | None = None
         self._parsed: tuple[Json, NodePoolSet] | None = None
@@ -159,7 +160,7 @@ class SetLoop:
             log.warning("Cannot show the failure in each pool", cause=type(error).__name__)
             if self._failures.is_new:
                 warning = Event(problem.reason, problem.message, warning=True)
-                self._tasks.start(record_events(self._api, self._set, [warning]))
+                self._tasks.start(self._recorder.record([warning]))
             if held:
                 with suppress(ApiError):
                     await self._set.write_status_except_pools(held.status)
@@ -223,7 +224,7 @@ class SetLoop:
         for step in self._reconciler.steps(stored.status, plan):
             match step:
                 case RemoveFinalizer():
-                    await record_events(self._api, self._set, plan.events)
+                    await self._recorder.record(plan.events)
                     await self._set.remove_finalizer()
                     log.info("The set is deleted")
                     raise Gone
@@ -254,5 +255,6 @@ class SetLoop:
             return False
         self._metrics.count(self._key, stored.status, plan.events)
         if plan.events:
-            self._tasks.start(record_events(self._api, self._set, plan.events))
+            workload = self._view.workload.api if self._view else None
+            self._tasks.start(self._recorder.record(plan.events, workload))
         return True

@@ -1,6 +1,7 @@
 """The Prometheus metrics. Gauges are computed from each set's status at scrape time."""
 
 import time
+from collections import Counter as Tally
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,10 +9,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from nodepoolset.api.rollouts import Approval, CheckResult
 from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Slot, Status, Step
 from nodepoolset.rollout.model.events import Event, EventReason
 
 SetKey = tuple[str, str]
+_Samples = Iterator[tuple[str, Sequence[str], float]]
 
 _PREFIX = "nodepoolset_"
 _SET = ("namespace", "set")
@@ -23,6 +26,15 @@ _GAUGES = {
     "pool_blocked": ("1 for each reason that blocks the pool", (*_POOL, "reason")),
     "pool_nodes": ("The pool's desired, ready and updated nodes", (*_POOL, "state")),
     "pool_surge_machines": ("The extra machines of the pool's rollout", _POOL),
+    "condition": ("1 if the condition is True, and 0 if not", (*_SET, "type", "reason")),
+    "pool_awaiting_approval": ("1 while the pool's rollout waits for an approval", _POOL),
+    "pool_check": ("1 for the check's latest result", (*_POOL, "check", "result")),
+    "pool_baking": ("1 while the pool's bake time passes", _POOL),
+    "pool_hooks": ("The pool's hook runs in each state", (*_POOL, "point", "cronjob", "state")),
+    "pool_rolled_back": ("1 while a rollback overrides the pool's template", _POOL),
+    "rollout_number": ("The number of the set's latest rollout", _SET),
+    "rollout_start_timestamp_seconds": ("When the latest rollout began", (*_SET, "cause")),
+    "rollout_end_timestamp_seconds": ("When the latest rollout ended", (*_SET, "cause")),
 }
 
 
@@ -87,12 +99,16 @@ class Metrics(Collector):
         return iter(families.values())
 
 
-def _samples(status: Status) -> Iterator[tuple[str, Sequence[str], float]]:
+def _samples(status: Status) -> _Samples:
     for phase in Phase:
         yield "phase", [phase], status.phase is phase
     stalled = [c for c in status.conditions if (c.type, c.status) == ("Stalled", "True")]
     yield "stuck_seconds", [], sum(time.time() - each.last_transition_time for each in stalled)
+    for condition in status.conditions:
+        yield "condition", [condition.type, condition.reason], condition.status == "True"
+    yield from _history_samples(status)
     for pool in status.pools:
+        yield from _gate_samples(pool)
         for pool_phase in PoolPhase:
             yield "pool_phase", [pool.name, pool_phase], pool.phase is pool_phase
         for reason in sorted({blocker.reason for blocker in pool.blockers}):
@@ -101,6 +117,27 @@ def _samples(status: Status) -> Iterator[tuple[str, Sequence[str], float]]:
         yield "pool_nodes", [pool.name, "ready"], pool.ready_replicas
         yield "pool_nodes", [pool.name, "updated"], pool.updated_replicas
         yield "pool_surge_machines", [pool.name], _surge(pool)
+
+
+def _history_samples(status: Status) -> _Samples:
+    if history := status.history:
+        yield "rollout_number", [], history.latest
+        for edge, at in (("start", history.since), ("end", history.ended)):
+            if history.cause and at is not None:
+                yield f"rollout_{edge}_timestamp_seconds", [history.cause], at
+
+
+def _gate_samples(pool: PoolStatus) -> _Samples:
+    rollout, name = pool.rollout, pool.name
+    yield "pool_awaiting_approval", [name], bool(rollout and rollout.approval is Approval.AWAITED)
+    yield "pool_baking", [name], bool(rollout and rollout.baking_since is not None)
+    yield "pool_rolled_back", [name], pool.rollback is not None
+    for check in (rollout and rollout.checks) or ():
+        for result in CheckResult:
+            yield "pool_check", [name, check.name, result], check.result is result
+    runs = (pool.ledger and pool.ledger.hook_runs) or ()
+    for labels, count in Tally((run.point, run.job, run.state) for run in runs).items():
+        yield "pool_hooks", [name, *labels], count
 
 
 def _surge(pool: PoolStatus) -> int:

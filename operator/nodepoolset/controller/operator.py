@@ -47,6 +47,7 @@ class Options:
     namespaces: Sequence[str] = ()
     trusted_namespaces: Sequence[str] | None = None
     backends: Sequence[str] = ()
+    outbound_hosts: Sequence[str] = ()
     lease: tuple[str, str] | None = None
     listen: tuple[str, int] | None = None
 
@@ -64,6 +65,7 @@ class Operator:
             metrics=Metrics(),
             trusted_namespaces=options.trusted_namespaces,
             backends=options.backends,
+            outbound_hosts=options.outbound_hosts,
         )
         fenced.on_request = lambda method: self._shared.metrics.requests.labels(method).inc()
         self._shared.metrics.leader.set_function(self._leads)

@@ -24,6 +24,9 @@ class Shared:
     backends: Collection[str] = ()
     """The backends that sets may use. Empty means all."""
 
+    outbound_hosts: Collection[str] = ()
+    """The hosts that checks may call. Empty means none."""
+
     coordinator: Coordinator = field(default_factory=Coordinator)
     provider_calls: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(MAX_PROVIDER_CALLS)

@@ -108,6 +108,7 @@ class SnapshotSource:
             cluster=workload.cache,
             cluster_uid=workload.uid,
             attempts=reconciler.attempts,
+            readings=reconciler.readings,
             peers=reconciler.peers_on(workload.uid),
             forbidden=workload.forbidden,
         )

@@ -14,6 +14,7 @@ from nodepoolset.rollout.model.actions import Action, Evict
 from nodepoolset.rollout.model.attempts import PROBE_EVERY, Attempts
 from nodepoolset.rollout.model.cluster import ClusterObject
 from nodepoolset.rollout.model.peers import Peer
+from nodepoolset.rollout.model.readings import Readings
 from nodepoolset.rollout.planner import Plan
 from nodepoolset.rollout.triggers import AT_ONCE, NEVER, SOON, ReconcileTriggers
 
@@ -49,6 +50,7 @@ class Reconciler:
     ) -> None:
         """`requeue` gets the time of the next pass. The last callback asks to call `evictions`."""
         self.attempts = Attempts()
+        self.readings: Readings = {}
         self._uid = uid
         self._coordinator = coordinator
         self._clock = clock

@@ -12,7 +12,7 @@ class ControlPlane:
     def __init__(
         self, programs: Path, state: Path, credentials: Credentials, heartbeat: int
     ) -> None:
-        etcd, peers, port = _free_ports(3)
+        etcd, peers, port = free_ports(3)
         self.url = f"https://127.0.0.1:{port}"
         self.kubeconfig = state / "kubeconfig"
         etcd_url, peer_url = f"https://127.0.0.1:{etcd}", f"https://127.0.0.1:{peers}"
@@ -83,7 +83,7 @@ class ControlPlane:
         }
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as held:
         sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [each.getsockname()[1] for each in sockets]

@@ -22,6 +22,7 @@ from nodepoolset.sandbox.credentials import Credentials
 from nodepoolset.sandbox.processes import Processes
 
 _LOG_LEVEL = "NODEPOOLSET_LOG_LEVEL"
+_LOOPBACK = ("127.0.0.1", "[::1]", "localhost")
 _DEFAULT_CLOUD = {
     "apiVersion": names.API_VERSION,
     "kind": "FakeCloud",
@@ -46,7 +47,7 @@ class Sandbox:
         self._heartbeat = heartbeat
         self._services = {} if bare else {"fake-cloud": ["fake-cloud", f"--heartbeat={heartbeat}"]}
         if operator and not bare:
-            self._services["operator"] = ["run"]
+            self._services["operator"] = ["run", *(f"--outbound-host={h}" for h in _LOOPBACK)]
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:

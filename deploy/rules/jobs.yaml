@@ -1,0 +1,2 @@
+- {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
