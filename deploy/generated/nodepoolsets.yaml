@@ -700,9 +700,10 @@ spec:
                                 - Running
                                 - Succeeded
                                 - Failed
+                                - Ignored
                                 type: string
-                                description: Waiting is an undo that waits for other drains. The others
-                                  are of the latest attempt.
+                                description: 'Of the latest attempt. Waiting is an undo that waits for
+                                  other drains. Ignored is a failure under onFailure: Continue.'
                               since:
                                 description: When it entered that state.
                                 format: date-time

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.model.actions import EnsureGroup, Evict, PatchNode, RecordPodEvent
+from nodepoolset.rollout.model.actions import EnsureGroup, ProviderCall
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.workload import Node, Pod
 from nodepoolset.simulation.driver import Driver
@@ -37,7 +37,7 @@ class Faults:
 
 
 def is_of_provider(action):
-    return not isinstance(action, Evict | PatchNode | RecordPodEvent)
+    return isinstance(action, ProviderCall)
 
 
 class FaultyDriver(Driver):

@@ -24,6 +24,10 @@ class Metadata(Model):
     finalizers: list[str] = Field(default_factory=list)
     deletion_timestamp: Timestamp | None = None
 
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
 
 class Stored(Model):
     """The parts of a NodePoolSet that can be read even when its spec cannot."""

@@ -97,6 +97,7 @@ class HookState(StrEnum):
     RUNNING = "Running"
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
+    IGNORED = "Ignored"
 
 
 class HookRun(Model):
@@ -113,7 +114,8 @@ class HookRun(Model):
     node: str | None = None
     """The node that it is for."""
     state: HookState
-    """Waiting is an undo that waits for other drains. The others are of the latest attempt."""
+    """Of the latest attempt. Waiting is an undo that waits for other drains. Ignored is a
+    failure under onFailure: Continue."""
     since: Timestamp
     """When it entered that state."""
     attempt: int = 1

@@ -13,15 +13,16 @@ from nodepoolset.api.status import (
     Reason,
     UnsupportedPoolStatus,
 )
-from nodepoolset.rollout.model.events import Event
+from nodepoolset.rollout.model.events import Event, EventReason
 from nodepoolset.rollout.model.provider import Problem
 from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.tickets import REVOCABLE
 from nodepoolset.rollout.model.waits import Wait
 from nodepoolset.rollout.planner import ORPHAN_TIMEOUT, Plan
 from nodepoolset.rollout.status.blockers import blockers_for
+from nodepoolset.rollout.status.conditions import already_shown, conditions
 from nodepoolset.rollout.status.left_behind import left_behind
-from nodepoolset.rollout.status.set_status import already_shown, conditions, summarize
+from nodepoolset.rollout.status.set_status import summarize
 
 _NEEDS_A_PERSON = (Reason.INVALID_SPEC, Reason.UNSUPPORTED_STATUS, Reason.INTERNAL_ERROR)
 _HOW_TO_LET_GO = (
@@ -70,6 +71,11 @@ def degraded_plan(resource: Stored, spec: PartialSpec, problem: Problem, now: fl
     if finished := release_at is not None and now >= release_at:
         in_flight = (t for pool in pools if pool.ledger for t in pool.ledger.tickets)
         events += left_behind([t.node for t in in_flight if t.node and t.step in REVOCABLE])
+        if owed := _undos_owed(resource):
+            message = (
+                f"The set is deleted, but could not run {named('undo hook', owed)}. Do it by hand"
+            )
+            events.append(Event(EventReason.UNDO_ABANDONED, message, warning=True))
     return Plan(
         status=status,
         events=events,
@@ -99,7 +105,13 @@ def _release_at(resource: Stored, spec: PartialSpec) -> float | None:
     deleted = resource.metadata.deletion_timestamp
     if deleted is None or deletes_machines(resource, spec):
         return None
-    return deleted + ORPHAN_TIMEOUT
+    return deleted + max(ORPHAN_TIMEOUT, spec.progress_deadline if _undos_owed(resource) else 0)
+
+
+def _undos_owed(resource: Stored) -> list[str]:
+    ledgers = (pool.ledger for pool in resource.status.pools if pool.ledger)
+    runs = (run for ledger in ledgers for run in ledger.hook_runs or ())
+    return [f"{run.undo or run.job} for node {run.node}" for run in runs if run.undo or run.undoes]
 
 
 def deletes_machines(resource: Stored, spec: PartialSpec) -> bool:

@@ -25,6 +25,8 @@ from nodepoolset.rollout.drain.node_patches import patch_nodes, pools_awaiting_u
 from nodepoolset.rollout.drain.ordering import gets_a_node, order_drains
 from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.drain.removal import remove_drained
+from nodepoolset.rollout.gates.hook_cleanup import clean_up_hooks
+from nodepoolset.rollout.gates.hooks import shared_hooks
 from nodepoolset.rollout.model.actions import Action, Evict
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event
@@ -32,13 +34,17 @@ from nodepoolset.rollout.model.peers import Peer
 from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.snapshot import Snapshot
 from nodepoolset.rollout.pools.adoption import adopt_groups
+from nodepoolset.rollout.pools.gating import apply_gates, end_rollouts
 from nodepoolset.rollout.pools.groups import awaits_group, reconcile_groups
 from nodepoolset.rollout.pools.maintenance import apply_maintenance_windows
 from nodepoolset.rollout.pools.observe import observe_pools
+from nodepoolset.rollout.pools.rollback import observe_rollbacks
+from nodepoolset.rollout.pools.rollouts import open_rollouts
 from nodepoolset.rollout.pools.scale_down import admit_scale_downs
 from nodepoolset.rollout.pools.scale_up import admit_scale_ups
 from nodepoolset.rollout.pools.slots import assign_slots, release_slots
 from nodepoolset.rollout.pools.sync import sync_ledgers
+from nodepoolset.rollout.status.history import end_entry, write_history
 from nodepoolset.rollout.status.left_behind import left_behind, marked_nodes
 from nodepoolset.rollout.status.nodes import report_unavailable_nodes
 from nodepoolset.rollout.status.set_status import build_status
@@ -104,6 +110,7 @@ def plan(snapshot: Snapshot, now: float) -> Plan:
 
 def observe(snapshot: Snapshot, now: float) -> Observed:
     ctx = PlanContext(snapshot=snapshot, now=round(now, 3))
+    observe_rollbacks(ctx)
     ctx.pools = observe_pools(ctx)
     return Observed(ctx)
 
@@ -112,6 +119,7 @@ def sync(observed: Observed) -> Synced:
     ctx = observed.ctx
     sync_ledgers(ctx)
     adopt_groups(ctx)
+    open_rollouts(ctx)
     apply_maintenance_windows(ctx)
     return Synced(ctx)
 
@@ -119,6 +127,7 @@ def sync(observed: Observed) -> Synced:
 def admit(synced: Synced) -> Admitted:
     ctx, preflight = synced.ctx, Preflight(synced.ctx)
     assign_slots(ctx)
+    apply_gates(ctx)
     admit_scale_downs(ctx, preflight)
     admit_scale_ups(ctx, preflight)
     reconcile_groups(ctx)
@@ -145,12 +154,16 @@ def drain(admitted: Admitted) -> Drained:
 
 def report(drained: Drained) -> Plan:
     ctx = drained.ctx
+    end_rollouts(ctx)
+    clean_up_hooks(ctx)
     release_slots(ctx)
+    end_entry(ctx)
     report_unavailable_nodes(ctx)
     explain_long_waits(ctx)
     deleted = ctx.resource.metadata.deletion_timestamp
     finished = deleted is not None and all(_may_let_go(ctx, pool, deleted) for pool in ctx.pools)
     status = build_status(ctx)
+    write_history(ctx, status)
     if finished:
         ctx.events += left_behind(marked_nodes(ctx))
     return Plan(
@@ -160,7 +173,11 @@ def report(drained: Drained) -> Plan:
         events=ctx.events,
         requeue_at=ctx.requeue_at,
         triggers=drained.triggers,
-        for_peers=replace(drained.for_peers, stuck=_name_if_stuck(ctx, status)),
+        for_peers=replace(
+            drained.for_peers,
+            stuck=ctx.set_key if status.phase == Phase.STUCK else "",
+            hooks=shared_hooks(ctx),
+        ),
         finished=finished,
     )
 
@@ -177,11 +194,6 @@ def _for_peers(ctx: PlanContext, drains: list[Drain]) -> Peer:
     )
 
 
-def _name_if_stuck(ctx: PlanContext, status: Status) -> str:
-    meta = ctx.resource.metadata
-    return f"{meta.namespace}/{meta.name}" if status.phase == Phase.STUCK else ""
-
-
 def _kept_by_strategy(ctx: PlanContext, drains: list[Drain]) -> set[Drain]:
     by_pool: dict[Pool, list[Drain]] = {pool: [] for pool in ctx.supported_pools}
     for each in drains:
@@ -193,6 +205,8 @@ def _kept_by_strategy(ctx: PlanContext, drains: list[Drain]) -> set[Drain]:
 
 def _may_let_go(ctx: PlanContext, pool: Pool, deleted_at: float) -> bool:
     """Whether a set that is being deleted has nothing left to do for this pool."""
+    if pool.ledger.hook_runs:
+        return False
     if pool.observed.mode is Mode.DELETING:
         return not (pool.has_remains or awaits_group(ctx, pool))
     calling = any(ticket.step in (Step.GROWING, Step.REMOVING) for ticket in pool.tickets)

@@ -7,6 +7,7 @@ the snapshot, carries out each step, and reports changes and results back.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from nodepoolset.api.rollouts import Rollout
 from nodepoolset.api.status import Ledger, Status, Step
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.coordinator import Coordinator
@@ -20,6 +21,7 @@ from nodepoolset.rollout.triggers import AT_ONCE, NEVER, SOON, ReconcileTriggers
 
 # Lets one pass handle the changes of many sets.
 _PEER_DELAY = 0.25
+_FORGET_READING_AFTER = 300.0
 _REPORT_EVERY = 1.0
 _REPORT_WAITS_EVERY = 10.0
 
@@ -63,7 +65,11 @@ class Reconciler:
     def begin_pass(self) -> None:
         """Until there is a new plan, every change triggers another pass."""
         self._triggers = None
-        self.attempts.forget_old(self._clock())
+        self.attempts.forget_old(now := self._clock())
+        for query in [
+            q for q, reading in self.readings.items() if now > reading.at + _FORGET_READING_AFTER
+        ]:
+            del self.readings[query]
 
     def peers_on(self, cluster_uid: str) -> Callable[[], list[Peer]]:
         """The value of `Snapshot.peers`."""
@@ -167,8 +173,13 @@ def must_store_first(before: Status, after: Status) -> bool:
         ]
         return vars(ledger) | {"tickets": tickets}
 
+    def gates(rollout: Rollout) -> object:
+        return vars(rollout) | {"checks": [(c.name, c.result) for c in rollout.checks or ()]}
+
     def essentials(status: Status) -> object:
         pools = [(p.name, p.phase, p.revision, p.ledger and limits(p.ledger)) for p in status.pools]
-        return (status.observed_generation, status.phase, status.cluster_uid, pools)
+        rollouts = [(p.rollout and gates(p.rollout), p.rollback) for p in status.pools]
+        whole = (status.observed_generation, status.phase, status.cluster_uid, status.history)
+        return (whole, pools, rollouts)
 
     return essentials(before) != essentials(after)

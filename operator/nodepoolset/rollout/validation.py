@@ -1,18 +1,22 @@
 """The mistakes in a spec that the API server cannot see. Each names the field and the fix."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from nodepoolset.api import names
+from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.spec import NodePool, Spec
+from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.rollout.model.provider import PlacementRules
 from nodepoolset.rollout.model.text import listed, named
 from nodepoolset.rollout.model.windows import mistakes_in_window
 from nodepoolset.rollout.strategy.registry import STRATEGIES
 
 _RESERVED_LABELS = (names.HOSTNAME_LABEL, names.ZONE_LABEL, names.INSTANCE_TYPE_LABEL)
-_RESERVED_TAINT_PREFIXES = (f"{names.GROUP}/", "node.kubernetes.io/")
+_RESERVED_TAINT_PREFIXES = (f"{names.GROUP}/", "node.kubernetes.io/", names.AFTER_READY_TAINT)
 _MAX_LABEL_KEY = 317
+_T = TypeVar("_T")
 
 
 def mistakes_in_windows(spec: Spec) -> Iterator[str]:
@@ -23,9 +27,10 @@ def mistakes_in_windows(spec: Spec) -> Iterator[str]:
 
 def mistakes_in(spec: Spec) -> Iterator[str]:
     yield from mistakes_in_windows(spec)
+    for mistake in _mistakes_in_gates(spec.node_pool_update_policy.update_strategy):
+        yield f"spec.nodePoolUpdatePolicy.{mistake}"
     earlier: set[str] = set()
-    claims = Counter(entry.name for pool in spec.node_pools for entry in pool.adopt or ())
-    for name in (name for name, count in claims.items() if count > 1):
+    for name in _repeated(entry.name for pool in spec.node_pools for entry in pool.adopt or ()):
         yield f"spec.nodePools: {name} is in adopt more than once; keep one entry"
     for index, pool in enumerate(spec.node_pools):
         for mistake in _mistakes_in_pool(spec, pool, earlier):
@@ -53,7 +58,24 @@ def _mistakes_in_pool(spec: Spec, pool: NodePool, earlier: set[str]) -> Iterator
             yield f"taints: {taint.key} is set by the operator or Kubernetes; use another key"
     if pool.adopt and pool.on_demand:
         yield "adopt: an entry with onDemand has no machines of its own; adopt in another pool"
+    yield from _mistakes_in_gates(pool.update_strategy)
     yield from STRATEGIES[spec.strategy_of(pool).type_name].mistakes_in(spec, pool)
+
+
+def _mistakes_in_gates(strategy: UpdateStrategy | None) -> Iterator[str]:
+    checks = strategy.checks or [] if strategy else []
+    for name in _repeated(check.name for check in checks):
+        yield f"updateStrategy.checks: two checks are named {name}; give each its own name"
+    for index, query in enumerate(check.prometheus for check in checks):
+        if query.min and query.max and float(query.min) > float(query.max):
+            yield f"updateStrategy.checks[{index}].prometheus.min: is above max; swap the two"
+    hooks = strategy.hooks.cron_jobs() if strategy and strategy.hooks else ()
+    for point, job in _repeated(each for each in hooks if each[0] is not HookPoint.UNDO):
+        yield f"updateStrategy.hooks.{point}: {job} is listed twice; keep one entry"
+
+
+def _repeated(items: Iterable[_T]) -> list[_T]:
+    return [item for item, count in Counter(items).items() if count > 1]
 
 
 def mistakes_in_placement(spec: Spec, rules: PlacementRules) -> Iterator[str]:

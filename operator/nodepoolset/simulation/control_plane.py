@@ -11,6 +11,7 @@ from nodepoolset.api.status import Reason
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.actions import Evict, PatchNode, RecordPodEvent
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
+from nodepoolset.rollout.model.readings import Query
 from nodepoolset.rollout.model.volumes import Claim, Volume
 from nodepoolset.rollout.model.workload import (
     CRITICAL_PRIORITY,
@@ -25,6 +26,7 @@ from nodepoolset.rollout.model.workload import (
 )
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.apps import NEVER, App, PDBSpec
+from nodepoolset.simulation.jobs import JobController
 from nodepoolset.simulation.scheduler import Scheduler
 
 _REACTION_TIME = 0.05
@@ -45,6 +47,9 @@ class ControlPlane:
         """An admission rule. It returns its denial message, or None."""
         self.pod_events: list[RecordPodEvent] = []
         self.evictions = 0
+        self.jobs = JobController(agenda)
+        self.answer_query: Callable[[Query], tuple[float, ...] | str] = lambda query: ()
+        """Prometheus. It returns the query's values, or why there are none."""
         self._pods_of = defaultdict[App, dict[str, Pod]](dict)
         self._covered = defaultdict[PDBSpec, dict[str, Pod]](dict)
         self._rules_of: dict[str, list[PDBSpec]] = {}
@@ -58,7 +63,8 @@ class ControlPlane:
         self._everything_changed = True
 
     def add_node(self, node: Node) -> None:
-        self._put(replace(node, version=str(next(self._serial))))
+        since = None if node.ready else node.unready_since or self._agenda.now
+        self._put(replace(node, version=str(next(self._serial)), unready_since=since))
 
     def change_node(self, name: str, **changes: Any) -> None:
         before = self.cluster.nodes[name]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
+from nodepoolset.api.history import Entry
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Status
 from nodepoolset.errors import Failed, RetryAfter
@@ -11,19 +12,27 @@ from nodepoolset.rollout.coordinator import Coordinator
 from nodepoolset.rollout.drain.live_check import why_not_remove
 from nodepoolset.rollout.model.actions import (
     Action,
+    CreateJob,
     DeleteGroup,
+    DeleteJob,
     EnsureGroup,
     Evict,
     Grow,
     PatchNode,
+    PruneHistory,
     RecordPodEvent,
     Remove,
+    RunQuery,
+    WriteHistory,
 )
 from nodepoolset.rollout.model.attempts import NotSent
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.events import Event
+from nodepoolset.rollout.model.history import HISTORY_UNAVAILABLE, History, needs_history
+from nodepoolset.rollout.model.jobs import hook_namespaces
 from nodepoolset.rollout.model.provider import Inventory
+from nodepoolset.rollout.model.readings import Reading
 from nodepoolset.rollout.model.snapshot import Snapshot
 from nodepoolset.rollout.reconciler import Reconciler, RemoveFinalizer, StartActions, StoreStatus
 from nodepoolset.simulation.agenda import Agenda
@@ -44,6 +53,9 @@ class Store:
     times: list[float] = field(default_factory=list)
     """When each Event was recorded."""
     revision: int = 0
+    history: dict[int, Entry] = field(default_factory=dict)
+    history_refusal: str | None = None
+    """With this, the API server refuses every write of history."""
 
     def put(self, resource: NodePoolSet) -> None:
         self.revision += 1
@@ -72,6 +84,7 @@ class Driver:
             store.uid, coordinator, lambda: agenda.now, self.requeue, self._evict_soon
         )
         self.alive = True
+        self._history: History | None = None
         self._next_pass: float | None = None
 
     def requeue(self, at: float = 0.0) -> None:
@@ -103,6 +116,8 @@ class Driver:
 
     def snapshot(self, resource: NodePoolSet) -> Snapshot:
         inventory, cluster = self.view()
+        if self._history is None and needs_history(resource):
+            self._history = History(entries=dict(self.store.history))
         return Snapshot(
             resource=resource,
             inventory=inventory,
@@ -110,6 +125,9 @@ class Driver:
             cluster_uid=_CLUSTER_UID,
             peers=self.reconciler.peers_on(_CLUSTER_UID),
             attempts=self.reconciler.attempts,
+            readings=self.reconciler.readings,
+            jobs=self.plane.jobs.seen_by(resource.metadata.key, hook_namespaces(resource)),
+            history=self._history,
             shapes={
                 pool.name: self.cloud.shape_of(pool.name, resolve(resource.spec, pool).template)
                 for pool in resource.spec.node_pools
@@ -175,3 +193,27 @@ class Driver:
                 self.plane.evict(action)
             case RecordPodEvent():
                 self.plane.pod_events.append(action)
+            case CreateJob():
+                assert self.store.resource is not None
+                self.plane.jobs.create(action, self.store.resource.metadata.key)
+            case DeleteJob():
+                self.plane.jobs.delete(action.job)
+            case RunQuery():
+                answer = self.plane.answer_query(action.query)
+                values, error = ((), answer) if isinstance(answer, str) else (answer, "")
+                reading = Reading(at=action.at, values=values, error=error)
+                self.reconciler.readings[action.query] = reading
+            case WriteHistory() | PruneHistory():
+                self._write_history(action)
+
+    def _write_history(self, action: WriteHistory | PruneHistory) -> None:
+        entries = self.store.history
+        if refusal := self.store.history_refusal:
+            raise Failed(HISTORY_UNAVAILABLE, refusal)
+        if isinstance(action, PruneHistory):
+            entries.pop(action.number, None)
+        else:
+            new = Entry.model_validate(action.entry.to_wire())
+            stored = entries.get(new.number, new)
+            entries[new.number] = stored.model_copy(update={"progress": new.progress})
+        self._history = History(entries=dict(entries))

@@ -28,6 +28,7 @@ class World:
         self._start_driver(beside._coordinator if beside else Coordinator())
         self.plane.watchers.append(lambda item, exists: self.driver.cluster_changed(item, exists))
         self.cloud.watchers.append(lambda: self.driver.requeue())
+        self.plane.jobs.watchers.append(lambda: self.driver.requeue())
 
     def put(self, resource: NodePoolSet) -> None:
         self.store.put(resource)

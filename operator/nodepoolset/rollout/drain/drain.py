@@ -38,6 +38,8 @@ class Drain:
     not_evictable: list[Pod] = field(default_factory=list)
     returned: list[Pod] = field(default_factory=list)
     """Pods that came to the node in spite of its cordon. Evicting them would never end."""
+    unconfirmed: list[Pod] = field(default_factory=list)
+    """On a node under repair, the evicted pods whose grace period has passed."""
     waits: list[Wait] = field(default_factory=list)
     """Why pods or the node cannot leave, apart from the ordinary wait for a PDB."""
     holds_data: bool = False
@@ -142,8 +144,10 @@ def assess(ctx: PlanContext, pool: Pool, member: Member, preflight: Preflight) -
 
 def _classify(ctx: PlanContext, drain: Drain, pod: Pod, preflight: Preflight) -> None:
     last = ctx.attempts.last_eviction(pod.uid)
+    if drain.member.under_repair and pod.ends_by and ctx.set_timer(pod.ends_by).expired:
+        drain.unconfirmed.append(pod)
     # The cache may not show yet that an evicted pod is terminating.
-    if pod.terminating or (
+    elif pod.terminating or (
         last and last.result is Result.DONE and not ctx.set_timer(last.repeat_at).expired
     ):
         drain.terminating.append(pod)

@@ -11,6 +11,7 @@ from nodepoolset.rollout.model.desired import DesiredPool
 from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.workload import (
+    AFTER_READY,
     NO_EXECUTE,
     NO_SCHEDULE,
     PREFER_NO_SCHEDULE,
@@ -33,6 +34,7 @@ class RolloutMarks(NamedTuple):
     scale_down_disabled: bool
     serves_local_traffic: bool = False
     """A load balancer must go on reaching the node, although it is being drained."""
+    after_ready_taint: bool = False
 
 
 class PatchCache:
@@ -106,6 +108,9 @@ def _patch_for(
     removed = {key: None for key in ours.labels - labels.keys() if key in node.labels}
     slots = {taint.slot for taint in taints}
     all_taints = frozenset(taints | {t for t in node.taints if t.slot not in slots | ours.taints})
+    all_taints -= {AFTER_READY}
+    if wanted.after_ready_taint and (AFTER_READY in node.taints or not member.awaits_setup):
+        all_taints |= {AFTER_READY}
     cordons = leaving and not node.unschedulable
     marks = Marks(
         labels=frozenset((ours.labels & labels.keys()) | written.keys()) - _IDENTITY,

@@ -6,15 +6,17 @@ from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.capacity.autoscaling import protected_from_scale_down
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.marks import OUTDATED, PatchCache, RolloutMarks, cordon_of
+from nodepoolset.rollout.gates.hooks import awaits_after_ready
 from nodepoolset.rollout.model.actions import PatchNode
 from nodepoolset.rollout.model.attempts import Attempt, Result
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import holds_back_others
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import listed, quoted
 from nodepoolset.rollout.model.waits import Subject, Wait
-from nodepoolset.rollout.model.workload import Node, PodKind
+from nodepoolset.rollout.model.workload import AFTER_READY, Node, PodKind
 
 # A patch whose reply was lost may have been applied, and then shows in the cache within this time.
 _SHOWS_WITHIN = 15.0
@@ -48,12 +50,21 @@ def patch_nodes(ctx: PlanContext, drains: list[Drain]) -> bool:
             tainted = member.step is Step.WAITING or (
                 member.outdated and (adds_taint or (keeps_taint and OUTDATED in node.taints))
             )
-            wanted = RolloutMarks(tainted, member in protected, member in serving)
+            wanted = RolloutMarks(
+                tainted, member in protected, member in serving, _is_untested(pool, member, node)
+            )
             if patch := cache.patch_for(pool, member, node, wanted):
                 in_place &= not _request(ctx, pool, node, patch)
             elif (last := ctx.attempts.last_patch(node.name)) and last.contested:
                 _report_recent_conflict(ctx, pool, node, last)
     return in_place
+
+
+def _is_untested(pool: Pool, member: Member, node: Node) -> bool:
+    """A node that leaves, or is orphaned, before its afterReady hooks pass keeps their taint."""
+    if pool.desired and member.staying:
+        return awaits_after_ready(pool, member)
+    return AFTER_READY in node.taints
 
 
 def _serves_local_traffic(ctx: PlanContext, drain: Drain) -> bool:

@@ -7,11 +7,15 @@ from collections import Counter
 from functools import cached_property
 
 from nodepoolset.api import names
+from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.room import Room, has_room_for
 from nodepoolset.rollout.drain.scarce_room import pods_that_must_run
+from nodepoolset.rollout.gates.checks import checks_hold
+from nodepoolset.rollout.gates.hook_cleanup import end_drain_attempt
+from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
@@ -71,6 +75,7 @@ class _Ordering:
         step = drain.ticket.step
         if drain.holds_data:
             tickets.suspend_drain(drain.member)
+            end_drain_attempt(drain.pool, drain.member)
         else:
             self._decide(drain)
         if drain.ticket.step is not step:
@@ -99,7 +104,7 @@ class _Ordering:
             self._wait_for_room(drain, pod)
         elif self._residents >= _MAX_RESIDENTS:
             _wait(drain, WaitReason.STATUS_SIZE, "other drains to finish, to keep status small")
-        else:
+        elif _passes_its_gates(ctx, drain):
             if gave_way_to and gave_way_to.step is Step.DRAINING:
                 tickets.count_wasted_wait(drain.member)
             self._start(drain)
@@ -185,7 +190,15 @@ class _Ordering:
         self._residents += len(residents)
         tickets.start_drain(drain.member, residents=residents, pods=len(pods))
         message = f"cordoning and draining node {drain.node}"
-        self._ctx.record_event(drain.pool, EventReason.DRAIN_STARTED, message)
+        self._ctx.record_event(drain.pool, EventReason.DRAIN_STARTED, message, node=drain.node)
+
+
+def _passes_its_gates(ctx: PlanContext, drain: Drain) -> bool:
+    """A node that is not Ready serves nothing, so no check has to protect it."""
+    pool, node = drain.pool, drain.member.node
+    if node and node.ready and not checks_hold(ctx, pool, since=drain.ticket.since):
+        return False
+    return run_drain_hooks(ctx, pool, drain.member, HookPoint.BEFORE_DRAIN)
 
 
 def _is_drained(drain: DrainSummary) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from nodepoolset.api import names
+from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.capacity.handover import bounds_allow_removal
 from nodepoolset.rollout.drain import last_replica
@@ -12,6 +13,7 @@ from nodepoolset.rollout.drain.daemon_pods import stop_daemon_pods, warn_of_tole
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.node_patches import is_cordoned
 from nodepoolset.rollout.drain.preflight import Preflight
+from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.actions import Remove
 from nodepoolset.rollout.model.context import PlanContext
@@ -49,7 +51,8 @@ def remove_drained(
         if drain.ticket.step is Step.WAITING:
             continue
         tickets.forget_residents(drain.member)
-        if not _await_remove_after(ctx, drain) or drain in kept:
+        hooks_passed = _run_after_drain_hooks(ctx, drain)
+        if not (_await_remove_after(ctx, drain) and hooks_passed) or drain in kept:
             continue
         due = drain.ticket.step is Step.DRAINING and drain.pool not in awaiting_uncordon
         if (
@@ -63,6 +66,11 @@ def remove_drained(
             removing.append(drain)
     for drain in removing:
         _remove(ctx, drain, allowance)
+
+
+def _run_after_drain_hooks(ctx: PlanContext, drain: Drain) -> bool:
+    removing = drain.ticket.step is Step.REMOVING
+    return removing or run_drain_hooks(ctx, drain.pool, drain.member, HookPoint.AFTER_DRAIN)
 
 
 def _record_pods_leaving(ctx: PlanContext, drain: Drain) -> None:
@@ -211,7 +219,7 @@ def _remove(ctx: PlanContext, drain: Drain, allowance: Allowance) -> None:
         machine=member.machine,
         node=member.node_name,
         node_uid=member.node.uid if member.node else None,
-        returned_pods=frozenset(pod.uid for pod in drain.returned),
+        returned_pods=frozenset(pod.uid for pod in (*drain.returned, *drain.unconfirmed)),
         nodes_ahead=allowance.nodes_ahead_of(drain.ticket) if has_pdbs else (),
     )
     if member.refusal or bounds_allow_removal(ctx, drain.pool, member.group):

@@ -50,7 +50,7 @@ class Remove:
     node: str | None
     node_uid: str | None
     returned_pods: frozenset[str] = frozenset()
-    """The UIDs of pods that came back after their eviction. They stop with the machine."""
+    """The UIDs of the pods that stop with the machine: `Drain.returned` and `unconfirmed`."""
     nodes_ahead: tuple[str, ...] = ()
     """The nodes whose machines are removed before this one. Their pods use the PDBs first."""
 

@@ -53,7 +53,7 @@ class PlanContext:
 
     @property
     def set_key(self) -> str:
-        return f"{self.resource.metadata.namespace}/{self.resource.metadata.name}"
+        return self.resource.metadata.key
 
     @property
     def policy(self) -> UpdatePolicy:

@@ -82,7 +82,7 @@ class Outlook(NamedTuple):
 
 
 class SharedHooks(NamedTuple):
-    """The CronJobs of beforeDrain hooks. Their effect, such as Ceph's noout, may be cluster-wide."""
+    """The CronJobs of beforeDrain hooks. An effect such as Ceph's noout is cluster-wide."""
 
     in_use: frozenset[str] = frozenset()
     being_undone: frozenset[str] = frozenset()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Final
 
-from nodepoolset.api.gates import Hooks
+from nodepoolset.api.gates import HookPoint, Hooks
 from nodepoolset.api.rollouts import HookRun, Rollout, RolloutCause
 from nodepoolset.api.spec import Adoption
 from nodepoolset.api.status import (
@@ -194,9 +194,14 @@ class Pool:
         return self.observed.current_group is None and not is_template
 
     @property
+    def held(self) -> bool:
+        """No healthy node of the pool is drained now."""
+        return self.observed.frozen or self.outside_window or self.gated
+
+    @property
     def may_use_slot(self) -> bool:
         has_slot = self.ledger.slot is not None and not self.ledger.slot_lent
-        return has_slot and not (self.observed.frozen or self.outside_window or self.gated)
+        return has_slot and not self.held
 
     @property
     def rolling_out(self) -> bool:
@@ -263,7 +268,9 @@ class Pool:
         rollout, desired = self.ledger.rollout, self.desired
         if not (rollout and desired and rollout.started and rollout.cause is RolloutCause.UPDATE):
             return False
-        return bool(desired.bake or desired.checks)
+        runs = self.ledger.hook_runs.values()
+        over = any((run.point, run.subject) == (HookPoint.AFTER_POOL, rollout.id) for run in runs)
+        return bool(desired.bake or desired.checks) and not over
 
     @property
     def owes_after_pool(self) -> bool:

@@ -23,7 +23,8 @@ def reconcile_groups(ctx: PlanContext) -> None:
         observed = pool.observed
         if observed.orphaned or observed.untouchable:
             continue
-        if pool.desired and pool.ledger.slot and not (observed.current_group or observed.frozen):
+        held = observed.frozen or pool.gated
+        if pool.desired and pool.ledger.slot and not (observed.current_group or held):
             _create(ctx, pool, pool.desired)
         in_use = {ticket.group for ticket in pool.tickets}
         in_use |= {group.name for group in (pool.scale_up_group, observed.current_group) if group}

@@ -9,6 +9,7 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.text import moment
 from nodepoolset.rollout.model.waits import Wait, WaitReason
 from nodepoolset.rollout.model.windows import next_opening
+from nodepoolset.rollout.pools.rollback import is_urgent
 from nodepoolset.rollout.pools.slots import needs_slot
 from nodepoolset.rollout.pools.sync import is_broken
 
@@ -36,7 +37,9 @@ def _ignores_windows(ctx: PlanContext, pool: Pool) -> bool:
     repairing = outdated and all(is_broken(ctx, member) for member in outdated)
     kept = by_zone(member for member in pool.members if member.available and not member.outdated)
     repairing = repairing and not kept - Counter(ledger.sizes)
-    return bool(creating or no_pods_to_disrupt or repairing or _is_reverting(pool))
+    return bool(
+        creating or no_pods_to_disrupt or repairing or _is_reverting(pool) or is_urgent(ctx, pool)
+    )
 
 
 def _is_reverting(pool: Pool) -> bool:

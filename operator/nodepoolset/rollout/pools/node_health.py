@@ -8,6 +8,7 @@ from nodepoolset.api import names
 from nodepoolset.api.status import Slot
 from nodepoolset.api.strategy import ReadinessGate
 from nodepoolset.api.values import amount_of
+from nodepoolset.rollout.gates.hooks import awaits_after_ready
 from nodepoolset.rollout.model.availability import Cause, UnavailableReason
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.desired import STARTUP_TAINT_PREFIX, DesiredPool
@@ -15,6 +16,7 @@ from nodepoolset.rollout.model.member import ARRIVING, Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.text import quoted
 from nodepoolset.rollout.model.workload import (
+    AFTER_READY,
     PREFER_NO_SCHEDULE,
     Node,
     Taint,
@@ -30,11 +32,12 @@ _STARTUP_PREFIXES = (
 _STARTUP_SUFFIX = "/agent-not-ready"
 # A pool cannot list these.
 _SYSTEM_PREFIXES = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler")
-_EXPECTED_KEYS = (names.UNSCHEDULABLE_TAINT, names.REMOVING_TAINT)
+_EXPECTED_KEYS = (names.UNSCHEDULABLE_TAINT, names.REMOVING_TAINT, names.AFTER_READY_TAINT)
 # A DaemonSet pod that is unready for less than this may only be restarting for an update.
 _FAILS_AFTER = 60.0
 _MAX_COMPARED = 20
 _MAX_STORED = 20
+_AWAITS_HOOKS = UnavailableReason(Cause.AFTER_READY_HOOKS, "has not passed its afterReady hooks")
 _NOT_READY_LONG_ENOUGH = UnavailableReason(
     Cause.MIN_READY_TIME, "has not stayed ready for minReadyTime"
 )
@@ -66,6 +69,10 @@ class _NodeHealth:
             self._record_baseline(old or [each for each in ready if each[0] not in booting])
         for member, node in ready:
             reason = self._startup_taint(node) if node.taints else None
+            if not reason and (
+                AFTER_READY in node.taints or awaits_after_ready(self._pool, member)
+            ):
+                reason = _AWAITS_HOOKS
             # Old nodes may never have passed today's checks, and still serve their pods.
             if not reason and member not in baseline:
                 if member in booting or node.created > first_old:
@@ -108,7 +115,7 @@ class _NodeHealth:
     def _startup_taint(self, node: Node) -> UnavailableReason | None:
         keys = [
             key
-            for key, _, effect in node.taints
+            for key, _, effect in node.taints - {AFTER_READY}
             if key in self._startup
             or (effect != PREFER_NO_SCHEDULE and _is_startup(key) and key not in self._permanent)
         ]

@@ -28,6 +28,7 @@ from nodepoolset.rollout.model.sizes import spread
 from nodepoolset.rollout.model.workload import Node
 from nodepoolset.rollout.pools.adoption import unused_entries
 from nodepoolset.rollout.pools.node_health import check_nodes
+from nodepoolset.rollout.pools.repair import mark_old_nodes
 
 
 def observe_pools(ctx: PlanContext) -> list[Pool]:
@@ -101,6 +102,8 @@ def _observe_pool(
     if desired:
         if (current := pool.observed.current_group) and current.version:
             pool.ledger.version = desired.template.version
+        if desired.max_node_age:
+            mark_old_nodes(ctx, pool, desired.max_node_age)
         check_nodes(ctx, pool, desired)
         _set_sizes(ctx, pool, desired, demand)
     return pool

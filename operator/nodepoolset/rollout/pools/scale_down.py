@@ -19,6 +19,7 @@ from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
+from nodepoolset.rollout.pools.repair import repair_one_node
 from nodepoolset.rollout.pools.slots import being_created, waits_for_lent_slot
 from nodepoolset.rollout.pools.sync import is_broken, is_lost
 from nodepoolset.rollout.strategy.headroom import Headroom
@@ -38,21 +39,22 @@ def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> None:
         )
         if wait := why_not_drain(ctx, pool):
             pool.report.add(wait)
-        elif not (pool.observed.frozen or pool.outside_window or waits_for_lent_slot(ctx, pool)):
+        elif not (pool.held or waits_for_lent_slot(ctx, pool)):
             headroom = strategy.headroom(pool)
             _renew_drains(headroom, revoked)
             _queue_drains(ctx, pool, headroom, preflight, strategy.max_leaving(share))
         if pool.desired and not pool.observed.frozen:
             _let_a_broken_machine_go(ctx, pool, revoked, preflight)
+        repair_one_node(ctx, pool, revoked, preflight)
         for member, ticket in revoked.items():
             if member.ticket is None and ticket.step is Step.DRAINING:
                 message = f"no longer draining node {ticket.node}"
-                ctx.record_event(pool, EventReason.DRAIN_STOPPED, message)
+                ctx.record_event(pool, EventReason.DRAIN_STOPPED, message, node=ticket.node)
 
 
 def why_not_drain(ctx: PlanContext, pool: Pool) -> Wait | None:
     """A wait here holds new drains of the pool, and undoes those that are running."""
-    if pool.observed.frozen or pool.outside_window:
+    if pool.held:
         return None  # these are reported elsewhere
     being_dropped = pool.observed.mode is Mode.DELETING and not pool.ledger.idle_since
     if being_dropped and (creating := being_created(ctx)):

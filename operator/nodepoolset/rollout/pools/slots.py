@@ -2,7 +2,10 @@
 
 from collections import Counter
 
+from nodepoolset.api.rollouts import CheckResult, RolloutCause
 from nodepoolset.api.status import Reason, Slot
+from nodepoolset.rollout.gates.approval import await_approval, is_awaited, is_unapproved
+from nodepoolset.rollout.gates.hooks import why_rollout_hooks_cannot_run
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.member import by_zone
@@ -10,6 +13,7 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import holds_back_others, is_overdue, record_progress
 from nodepoolset.rollout.model.text import counted, named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
+from nodepoolset.rollout.pools.rollback import is_urgent
 from nodepoolset.rollout.strategy.registry import STRATEGIES
 
 
@@ -17,18 +21,90 @@ def assign_slots(ctx: PlanContext) -> None:
     for pool in ctx.pools:
         if pool.ledger.slot and gives_slot_back(ctx, pool):
             pool.ledger.slot, pool.ledger.slot_lent = None, False
-    for pool in sorted(ctx.pools, key=lambda pool: not _lost_its_status_in_mid_rollout(pool)):
-        may_start = not (pool.observed.frozen or pool.outside_window)
+    waiting = [p for p in ctx.pools if not (p.ledger.slot or p.observed.frozen) and needs_slot(p)]
+    bad_hooks = {p: wait for p in waiting if (wait := why_rollout_hooks_cannot_run(ctx, p))}
+    for pool in sorted(ctx.pools, key=_place_in_queue):
         if pool.ledger.slot_lent:
             pool.ledger.slot_lent = not _has_a_free_slot(ctx)
-        elif pool.ledger.slot is None and may_start and needs_slot(pool):
-            if wait := why_not_start(ctx, pool):
-                pool.report.add(wait)
-            else:
-                _start(ctx, pool)
+        elif pool in bad_hooks:
+            pool.report.add(bad_hooks[pool])
+        elif pool in waiting:
+            _start_or_wait(ctx, pool, list(bad_hooks))
     for pool in ctx.pools:
         if pool.ledger.slot_lent:
             _report_lent_slot(ctx, pool)
+
+
+def _place_in_queue(pool: Pool) -> tuple[bool, bool]:
+    return (not _lost_its_status_in_mid_rollout(pool), pool.cause is not RolloutCause.ROLLBACK)
+
+
+def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> None:
+    if pool.outside_window and not is_unapproved(pool):
+        return
+    wait = _held_by_gates(ctx, pool, with_bad_hooks) or why_not_start(ctx, pool)
+    if wait and not pool.outside_window:
+        pool.report.add(wait)
+    # People approve by day what rolls by night, so a closed window does not put off the question.
+    if is_unapproved(pool):
+        await_approval(ctx, pool, its_turn=wait is None)
+    elif wait is None:
+        _start(ctx, pool)
+
+
+def _held_by_gates(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> Wait | None:
+    """A change does not go on to this pool while another pool shows that it may be bad."""
+    rollout, earlier = pool.ledger.rollout, ctx.pools[: ctx.pools.index(pool)]
+    if rollout is None or rollout.cause is not RolloutCause.UPDATE:
+        return None
+    if rolled_back := [
+        each
+        for each in earlier
+        if _is_rolled_back(each) and ctx.rollbacks[each.entry].of >= (rollout.number or 0)
+    ]:
+        waiting_for = f"the rollback of {_named(rolled_back)} to end, by a new template or a skip"
+    elif failing := [each for each in earlier if _fails_a_check(each)]:
+        waiting_for = f"the checks of {_named(failing)} to pass"
+    elif with_bad_hooks:
+        waiting_for = f"the hooks of {_named(with_bad_hooks)} to be fixed"
+    elif not rollout.approved and (first := _first_in_line(ctx, earlier)):
+        waiting_for = f"a slot, kept for {_named(first)} until it is approved"
+    else:
+        return None
+    return Wait.expected(WaitReason.HELD_BY_POOL, waiting_for)
+
+
+def _is_rolled_back(pool: Pool) -> bool:
+    return bool(pool.desired and pool.desired.rolled_back) and not pool.observed.skipped
+
+
+def _fails_a_check(pool: Pool) -> bool:
+    rollout = pool.ledger.rollout
+    return bool(rollout and rollout.has_check(CheckResult.FAILED)) and not pool.observed.skipped
+
+
+def _first_in_line(ctx: PlanContext, earlier: list[Pool]) -> list[Pool]:
+    """A pool keeps its place in the order while it awaits approval, unless a later one gets it."""
+    awaited, limit = (
+        list(filter(is_awaited, earlier)),
+        ctx.policy.maximum_concurrent_node_pool_update,
+    )
+    return awaited if 0 < limit <= len(_holders(ctx)) + len(awaited) else []
+
+
+def _waits_at_a_gate(pool: Pool) -> bool:
+    """For an approval, a check or its bake. None of these holds a rollback."""
+    rollout = pool.ledger.rollout
+    return rollout is not None and (
+        rollout.unapproved
+        or rollout.baked_seconds is not None
+        or rollout.has_check(CheckResult.FAILED, CheckResult.UNKNOWN)
+    )
+
+
+def _ignores(ctx: PlanContext, pool: Pool, other: Pool) -> bool:
+    """Whether `pool` goes on although `other` is Stuck or is its dependency."""
+    return is_urgent(ctx, pool) or (pool.cause is RolloutCause.ROLLBACK and _waits_at_a_gate(other))
 
 
 def release_slots(ctx: PlanContext) -> None:
@@ -41,11 +117,11 @@ def release_slots(ctx: PlanContext) -> None:
 def needs_slot(pool: Pool) -> bool:
     if pool.desired is None or pool.desired.is_template:
         return False
-    return pool.lacks_group or pool.has_outdated or _must_change_zones(pool)
+    return pool.lacks_group or pool.has_outdated or must_change_zones(pool)
 
 
 def gives_slot_back(ctx: PlanContext, pool: Pool) -> bool:
-    if pool.desired is None or pool.observed.skipped:
+    if pool.desired is None or pool.observed.skipped or is_unapproved(pool):
         return True
     # A canary tries each revision first, even one that arrives while other pools are updating.
     revised = pool.desired.revision != pool.observed.status.revision
@@ -56,7 +132,7 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
     if unmet := unmet_dependencies(ctx, pool):
         return Wait.expected(WaitReason.DEPENDENCY, f"{_named(unmet)} to be Ready (dependsOn)")
     earlier = ctx.pools[: ctx.pools.index(pool)]
-    if stuck := [each for each in earlier if holds_back_others(ctx, each)]:
+    if stuck := [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]:
         return Wait.expected(WaitReason.STUCK_POOL, f"{_named(stuck)} to stop being Stuck")
     holders = _holders(ctx)
     if not _has_a_free_slot(ctx) and not _lender_for(ctx, pool):
@@ -77,7 +153,13 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
 
 def unmet_dependencies(ctx: PlanContext, pool: Pool) -> list[Pool]:
     wanted = pool.desired.depends_on if pool.desired else ()
-    return [p for p in ctx.pools if p.name in wanted and not (p.converged or p.observed.skipped)]
+    updating = pool.cause is RolloutCause.UPDATE
+    return [
+        each
+        for each in ctx.pools
+        if each.name in wanted and not (each.observed.skipped or _ignores(ctx, pool, each))
+        if not each.settled or (updating and _is_rolled_back(each))
+    ]
 
 
 def waits_for_lent_slot(ctx: PlanContext, pool: Pool) -> bool:
@@ -107,9 +189,20 @@ def _has_a_free_slot(ctx: PlanContext) -> bool:
 
 
 def _lender_for(ctx: PlanContext, pool: Pool) -> Pool | None:
-    """A Stuck pool later in the list. It stops until it gets its slot back, so the limit holds."""
+    """A Stuck pool later in the list. It stops until it gets its slot back, so the limit holds.
+
+    A rollback also borrows from a pool whose wait it does not have to share.
+    """
     later = ctx.pools[ctx.pools.index(pool) + 1 :]
     stuck = [each for each in _holders(ctx) if each in later and holds_back_others(ctx, each)]
+    if not stuck and pool.cause is RolloutCause.ROLLBACK:
+        urgent = is_urgent(ctx, pool)
+        stuck = [
+            each
+            for each in _holders(ctx)
+            if _waits_at_a_gate(each)
+            or (urgent and (each.outside_window or holds_back_others(ctx, each)))
+        ]
     return stuck[-1] if stuck else None
 
 
@@ -129,7 +222,7 @@ def _reservation(pool: Pool) -> str | None:
     return reservation.name if reservation else None
 
 
-def _must_change_zones(pool: Pool) -> bool:
+def must_change_zones(pool: Pool) -> bool:
     present = by_zone(m for m in pool.members if m.staying or not m.autoscaler_owned)
     present += by_zone(pool.ledger.requests)
     wanted = Counter(pool.ledger.sizes)
@@ -142,12 +235,15 @@ def _start(ctx: PlanContext, pool: Pool) -> None:
         ctx.record_event(lender, EventReason.SLOT_LENT, f"lending its slot to pool {pool.name}")
     record_progress(ctx, pool)
     revision = pool.desired.revision if pool.desired else ""
+    target = f"revision {revision}" + (
+        f": {pool.ledger.rollout.change}" if pool.ledger.rollout else ""
+    )
     if pool.observed.groups:
         pool.ledger.slot = Slot.UPDATE
-        ctx.record_event(pool, EventReason.POOL_UPDATING, f"updating to revision {revision}")
+        ctx.record_event(pool, EventReason.POOL_UPDATING, f"updating to {target}")
     else:
         pool.ledger.slot = Slot.CREATE
-        message = f"creating {counted(pool.ledger.replicas, 'node')} at revision {revision}"
+        message = f"creating {counted(pool.ledger.replicas, 'node')} at {target}"
         ctx.record_event(pool, EventReason.POOL_CREATING, message)
 
 

@@ -2,6 +2,7 @@
 
 from nodepoolset.api.status import Reason, Step, Ticket
 from nodepoolset.rollout.capacity.backoff import back_off, end_backoff, update_ceilings
+from nodepoolset.rollout.gates.hook_runs import sync_hook_runs
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.attempts import Result
 from nodepoolset.rollout.model.context import PlanContext
@@ -68,6 +69,7 @@ class _LedgerSync:
         """Returns the provider's new refusals."""
         pool = self._pool
         self._sync_spec()
+        sync_hook_runs(self._ctx, pool)
         for member in pool.members if pool.autoscaled else ():
             self._sync_autoscaler(member)
         for member in pool.members:

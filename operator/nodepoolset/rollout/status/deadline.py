@@ -1,6 +1,7 @@
 """When the progress deadline runs, and when a pool is Stuck."""
 
 from nodepoolset.api.status import Reason
+from nodepoolset.rollout.gates.approval import is_unapproved
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import deadline_of, is_overdue, progress_is_worth_storing
@@ -39,6 +40,10 @@ def is_stuck(ctx: PlanContext, pool: Pool) -> bool:
 def _waits_its_turn(ctx: PlanContext, pool: Pool) -> bool:
     if pool.ledger.slot or not needs_slot(pool):
         return False
+    if any(wait.reason == Reason.HOOK_FAILED for wait in pool.report.waits):
+        return False
+    if is_unapproved(pool) and not pool.tickets:
+        return True
     return not (pool.tickets or pool.observed.to_adopt or is_overdue(ctx, pool))
 
 

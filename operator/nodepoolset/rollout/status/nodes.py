@@ -8,7 +8,9 @@ from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import ARRIVING, Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import is_overdue
+from nodepoolset.rollout.model.text import moment
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
+from nodepoolset.rollout.pools.repair import repair_due_at
 
 _REPLACE = f'annotate it {names.REPLACE_ANNOTATION}: "true"'
 _DAEMON_ADVICE = (
@@ -65,7 +67,7 @@ def _report(
         waiting_for = f"node {member.name} to stay ready for minReadyTime"
         subject = Subject(node=member.name)
         pool.report.add(Wait.expected(WaitReason.MIN_READY_TIME, waiting_for, subject))
-    elif member.staying:
+    elif member.staying and reason.cause is not Cause.AFTER_READY_HOOKS:  # these report themselves
         pool.report.add(_not_ready(ctx, pool, member, reason, preflight))
     elif reason.cause is Cause.DELETING and member.ticket is None:
         message = f"The provider is still deleting machine {member.machine.id}"
@@ -86,6 +88,8 @@ def _not_ready(
         )
     elif reason.cause is Cause.READINESS_GATE:
         advice = f"Fix the node or the gate, or {_REPLACE}"
+    elif due := repair_due_at(pool, member):
+        advice = f"The operator replaces such nodes one at a time, from {moment(due)} (repairAfter)"
     elif member.node:
         advice = f"Repair it, or {_REPLACE}"
     elif preflight.node_blocker(pool, member):

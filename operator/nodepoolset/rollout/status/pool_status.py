@@ -15,6 +15,7 @@ from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import Group
+from nodepoolset.rollout.model.templates import described
 from nodepoolset.rollout.model.text import listed, quoted
 from nodepoolset.rollout.model.waits import Wait, WaitKind, WaitReason
 from nodepoolset.rollout.pools.groups import awaits_group
@@ -23,8 +24,13 @@ from nodepoolset.rollout.status.blockers import blockers_for, unsupported_status
 from nodepoolset.rollout.status.deadline import is_stuck, run_deadline
 
 _MAX_WAITS = 2
-# A pool that is left as it is still has cordons to undo, and removals to finish.
-_CLEAN_UP_REASONS = (Reason.CLUSTER_UNREACHABLE, Reason.NODE_CONFLICT, Reason.PROVIDER_ERROR)
+# A pool that is left as it is still has cordons and hooks to undo, and removals to finish.
+_CLEAN_UP_REASONS = (
+    Reason.CLUSTER_UNREACHABLE,
+    Reason.NODE_CONFLICT,
+    Reason.PROVIDER_ERROR,
+    Reason.HOOK_FAILED,
+)
 
 
 def pool_statuses(ctx: PlanContext) -> list[PoolStatus]:
@@ -67,6 +73,8 @@ def _status_of(ctx: PlanContext, pool: Pool) -> PoolStatus:
             for group in _groups_of(ctx, pool)
         ],
         blockers=blockers_for(_blocking(pool, stuck=stuck), stored.blockers, ctx.now),
+        rollout=pool.ledger.rollout,
+        rollback=ctx.rollbacks.get(pool.name),
         ledger=_ledger_of(pool),
     )
 
@@ -120,6 +128,8 @@ def _ledger_of(pool: Pool) -> Ledger:
         old_taints=ledger.old_taints or None if updating else None,
         failing_daemon_sets=ledger.failing_daemon_sets or None if updating else None,
         version=ledger.version,
+        drain_hooks=pool.desired.own_drain_hooks if pool.desired else stored.drain_hooks,
+        hook_runs=sorted(ledger.hook_runs.values(), key=lambda run: run.token) or None,
         tickets=sorted(pool.tickets, key=lambda ticket: (ticket.since, ticket.token)),
         backoffs=[backoffs[zone] for zone in sorted(backoffs)],
     )
@@ -161,7 +171,9 @@ def _record_changes(ctx: PlanContext, pool: Pool, status: PoolStatus) -> None:
         message = f"stuck. {status.blockers[0].message}"
         ctx.record_event(pool, EventReason.POOL_STUCK, message, warning=True)
     elif status.phase is PoolPhase.READY:
-        ctx.record_event(pool, EventReason.POOL_READY, f"ready at revision {status.revision}")
+        template = f": {described(pool.desired.stored_template)}" if pool.desired else ""
+        message = f"ready at revision {status.revision}{template}"
+        ctx.record_event(pool, EventReason.POOL_READY, message)
     elif status.phase is PoolPhase.SKIPPED:
         ctx.record_event(pool, EventReason.POOL_SKIPPED, "skipped; it stays as it is")
     elif status.phase is PoolPhase.ORPHANED:

@@ -4,20 +4,27 @@ from collections.abc import Sequence
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import Stored
-from nodepoolset.api.status import Condition, Phase, PoolPhase, PoolStatus, Status, Summary
+from nodepoolset.api.rollouts import HistoryStatus
+from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Status, Summary
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event, EventReason
+from nodepoolset.rollout.model.history import HISTORY_UNAVAILABLE
 from nodepoolset.rollout.model.text import listed, named, quoted
 from nodepoolset.rollout.pools.versions import version_drift
+from nodepoolset.rollout.status.conditions import already_shown, conditions
+from nodepoolset.rollout.status.gates import pause_reason, with_gates
+from nodepoolset.rollout.status.history import why_no_history
 from nodepoolset.rollout.status.permissions import missing_permissions
 from nodepoolset.rollout.status.pool_status import pool_statuses
 
+_MAX_LINES = 12
 _IN_PROGRESS = (PoolPhase.CREATING, PoolPhase.UPDATING, PoolPhase.STUCK, PoolPhase.DELETING)
 
 
 def build_status(ctx: PlanContext) -> Status:
     resource = ctx.resource
     status = summarize(resource, pool_statuses(ctx), ctx.now, paused=resource.paused)
+    status = with_gates(ctx, status)
     _record_changes(ctx, status)
     shown = status.conditions
     if risk := ctx.inventory.may_disrupt:
@@ -33,6 +40,9 @@ def build_status(ctx: PlanContext) -> Status:
         shown = shown + conditions(resource, values, "Forbidden", message, ctx.now)
         if not already_shown(resource, message):
             ctx.events.append(Event(EventReason.MISSING_PERMISSIONS, message, warning=True))
+    if no_history := why_no_history(ctx):
+        values = {HISTORY_UNAVAILABLE: True}
+        shown = shown + conditions(resource, values, "Refused", no_history, ctx.now)
     if (value := resource.unreadable_pause) is not None:
         message = (
             f'The set is paused, because the annotation {names.PAUSED_ANNOTATION} is "'
@@ -48,6 +58,7 @@ def build_status(ctx: PlanContext) -> Status:
         update={
             "cluster_uid": ctx.snapshot.cluster_uid,
             "conditions": shown,
+            "history": ctx.history if ctx.history != HistoryStatus() else None,
             "next_maintenance_window": ctx.next_window,
         }
     )
@@ -100,38 +111,27 @@ def _summary(pools: list[PoolStatus], reason: str) -> Summary:
         nodes=f"{updated}/{sum(pool.replicas for pool in pools)}",
         updating=listed([pool.name for pool in pools if pool.phase in _IN_PROGRESS], separator=","),
         reason=reason,
+        unfinished=[_line(pool) for pool in pools if pool.phase is not PoolPhase.READY][:_MAX_LINES]
+        or None,
     )
 
 
-def conditions(
-    resource: Stored, values: dict[str, bool], reason: str, message: str, now: float
-) -> list[Condition]:
-    transitions = {
-        (each.type, each.status == "True"): each.last_transition_time
-        for each in resource.status.conditions
-    }
-    return [
-        Condition(
-            type=kind,
-            status="True" if value else "False",
-            reason=reason,
-            message=message,
-            last_transition_time=transitions.get((kind, value), now // 1),
-            observed_generation=resource.metadata.generation,
-        )
-        for kind, value in values.items()
-    ]
-
-
-def already_shown(resource: Stored, message: str) -> bool:
-    """Whether the stored conditions show this message. It only keeps an Event from repeating."""
-    return any(each.message.endswith(message) for each in resource.status.conditions)
+def _line(pool: PoolStatus) -> str:
+    line = f"{pool.name}: {pool.phase}, {pool.updated_replicas}/{pool.replicas} nodes"
+    if pool.rollout:
+        line += f" ({quoted(pool.rollout.change, 80)})"
+    if pool.blockers:
+        return f"{line}, blocked by {pool.blockers[0].reason}"
+    return f"{line}, waiting for {quoted(pool.waiting_for, 100)}" if pool.waiting_for else line
 
 
 def _record_changes(ctx: PlanContext, status: Status) -> None:
     before = ctx.resource.status.phase
     if status.phase is Phase.PAUSED and before is not Phase.PAUSED:
-        ctx.events.append(Event(EventReason.PAUSED, "Paused: no evictions, and nothing new starts"))
+        message = ". ".join(
+            filter(None, ["Paused: no evictions, and nothing new starts", pause_reason(ctx)])
+        )
+        ctx.events.append(Event(EventReason.PAUSED, message))
     elif before is Phase.PAUSED and not ctx.resource.paused:
         ctx.events.append(Event(EventReason.RESUMED, "No longer paused"))
     warning = _unknown_skipped_pools(ctx.resource, status.pools)

@@ -8,6 +8,8 @@ from nodepoolset.api.status import Reason, Step
 from nodepoolset.api.values import count_of
 from nodepoolset.rollout.capacity.backoff import FREED_BY_A_REMOVAL, lacks_quota
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.gates.checks import checks_hold
+from nodepoolset.rollout.gates.hooks import MAX_NODES_WITH_HOOKS
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.member import Member, by_zone
@@ -36,6 +38,13 @@ class BlueGreen(Strategy):
                 f"updateStrategy.type: BlueGreen needs up to {pool.largest} extra machines at "
                 f"once, and maxTotalSurge is {limit}; raise that, or use RollingUpdate"
             )
+        if _has_drain_hooks(spec, pool):
+            kept = sum(each.largest for each in spec.node_pools if _has_drain_hooks(spec, each))
+            if kept > MAX_NODES_WITH_HOOKS:
+                yield (
+                    f"updateStrategy.hooks: BlueGreen pools with drain hooks have {kept} nodes, "
+                    f"and the limit is {MAX_NODES_WITH_HOOKS}; split the set, or use RollingUpdate"
+                )
 
     def request_surge(
         self, ctx: PlanContext, scale_ups: Sequence[ScaleUp], budget: SurgeBudget
@@ -101,7 +110,7 @@ class BlueGreen(Strategy):
             ctx.record_event(pool, EventReason.SOAK_STARTED, message)
         ends = ledger.soak_since + (pool.desired.soak if pool.desired else 0)
         if ctx.set_timer(ends).expired:
-            return ()
+            return () if checks_hold(ctx, pool, since=ends) else blue
         pool.report.add(Wait.expected(WaitReason.SOAK, f"the soak to end at {moment(ends)}"))
         return blue
 
@@ -123,6 +132,12 @@ class _BlueGreenHeadroom(Headroom):
 
     def upper_bound(self) -> int:
         return self._staying.total() if self._pool.ledger.soak_since else super().upper_bound()
+
+
+def _has_drain_hooks(spec: Spec, pool: NodePool) -> bool:
+    strategy = spec.strategy_of(pool)
+    hooks = strategy.hooks if strategy.type == "BlueGreen" else None
+    return hooks is not None and bool(hooks.before_drain or hooks.after_drain)
 
 
 def _green_is_up(pool: Pool) -> bool:
