@@ -7,9 +7,11 @@ import pytest
 from nodepoolset.api.history import Entry, Progress
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import PoolTemplate
+from nodepoolset.cluster.api import CORE, path
 from nodepoolset.cluster.history import list_entries
 from nodepoolset.controller.history_store import HistoryStore
-from tests.support.manifests import pool_set
+from tests.support.manifests import pool, pool_set
+from tests.support.release import with_token
 
 AWKWARD = {"z": "<a> & é \u2028", "a": [1.5, 2**60, None, {}], "none": None}
 
@@ -59,3 +61,54 @@ def test_an_entry_that_cannot_be_parsed_is_skipped_and_gives_up_its_number(bare_
     assert store.known.entries == {}
     site.do(store.write(owner.metadata, entry(1, "v2")))
     assert site.do(list_entries(site.api, owner.metadata)) == {1: entry(1, "v2")}
+
+
+@pytest.mark.long
+def test_a_set_at_rest_neither_reads_nor_writes_its_history_after_a_restart(site):
+    site.create(pool_set(pool("a", 1)))
+    meta = NodePoolSet.model_validate(site.resource).metadata
+
+    def is_recorded():
+        first = site.do(list_entries(site.api, meta)).get(1)
+        return first and first.progress.pools["a"].outcome
+
+    site.sandbox.processes.wait_for("the history entry", is_recorded)
+    site.stop_operator()
+
+    def requests():
+        """The controller manager lists and watches them in all namespaces at once."""
+        scopes = ('scope="namespace"', 'scope="resource"')
+        return sum(site.requests('resource="controllerrevisions"', each) for each in scopes)
+
+    before = requests()
+    site.start_operator()
+    site.annotate(paused="true")
+    site.wait_for_phase("Paused")
+    site.annotate(paused=None)
+    site.finish()
+    assert requests() == before
+
+
+@pytest.mark.long
+def test_rollouts_go_on_without_the_right_to_keep_history(bare_site, tmp_path):
+    site, rbac = bare_site, "apis/rbac.authorization.k8s.io/v1"
+    groups = ["", "policy", "nodepoolset.dev", "apiextensions.k8s.io", "coordination.k8s.io"]
+    rules = [
+        {"apiGroups": groups, "resources": ["*"], "verbs": ["*"]},
+        {"apiGroups": ["apps"], "resources": ["daemonsets"], "verbs": ["list", "watch"]},
+    ]
+    site.add(path(CORE, "serviceaccounts", namespace=site.name), "operator")
+    site.add(path(rbac, "clusterroles"), site.name, rules=rules)
+    site.add(
+        path(rbac, "clusterrolebindings"),
+        site.name,
+        roleRef={"kind": "ClusterRole", "name": site.name},
+        subjects=[{"kind": "ServiceAccount", "name": "operator", "namespace": site.name}],
+    )
+    token = site.kubectl("create", "token", "operator").stdout.strip()
+    (tmp_path / "config").write_text(with_token(site.sandbox.kubeconfig.read_text(), token))
+    site.start_operator(kubeconfig=tmp_path / "config")
+    site.create(pool_set(pool("a", 1)))
+    site.update(image="v2")
+    site.finish()
+    assert "cannot list resource" in site.condition("HistoryUnavailable")["message"]

@@ -80,7 +80,10 @@ def status(
     call: typer.Context,
     name: SetName,
     watch: Annotated[
-        bool, typer.Option("--watch", "-w", help="Follow it. Exit with 0 on Ready, and 3 on Stuck.")
+        bool,
+        typer.Option(
+            "--watch", "-w", help="Follow it. Exit with 0 on Ready, and 3 on Stuck or RolledBack."
+        ),
     ] = False,
     timeout: Annotated[str, duration_option("With --watch, exit with 4 after this long.")] = "0",
     output: Output = Format.TEXT,
@@ -88,7 +91,7 @@ def status(
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
-    """Show each pool's progress, the nodes being added or removed, and the blockers."""
+    """Show each pool's progress, its gates, the nodes in flight, and the blockers."""
     from nodepoolset.api.values import seconds
     from nodepoolset.cli.status import show_status
 
@@ -98,19 +101,106 @@ def status(
     _run_and_exit(show_status(target, name, output, watch=watch, timeout=seconds(timeout)))
 
 
-@app.command("resume", help="Resume a paused set.")
-@app.command("pause", help="Stop evictions at once, undo the cordons, and start nothing new.")
+@app.command()
 def pause(
+    call: typer.Context,
+    name: SetName,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. The status and an Event show it.")
+    ] = "",
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Stop evictions at once, undo the cordons, and start nothing new."""
+    from nodepoolset.cli.steer import set_paused
+
+    target = Target.of(call, kubeconfig, context, namespace)
+    _run_and_exit(set_paused(target, name, paused=True, reason=reason))
+
+
+@app.command()
+def resume(
     call: typer.Context,
     name: SetName,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
+    """Resume a paused set."""
     from nodepoolset.cli.steer import set_paused
 
     target = Target.of(call, kubeconfig, context, namespace)
-    _run_and_exit(set_paused(target, name, paused=call.info_name == "pause"))
+    _run_and_exit(set_paused(target, name, paused=False))
+
+
+@app.command()
+def approve(
+    call: typer.Context,
+    name: SetName,
+    pool: Annotated[
+        str | None, typer.Argument(metavar="[POOL]", help="Defaults to every pool that needs it.")
+    ] = None,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Approve the present rollout of pools with approval: Manual."""
+    from nodepoolset.cli.approve import approve
+
+    _run_and_exit(approve(Target.of(call, kubeconfig, context, namespace), name, pool))
+
+
+@app.command()
+def history(
+    call: typer.Context,
+    name: SetName,
+    output: Output = Format.TEXT,
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """List the rollouts: what changed, when, how long it took and how it ended."""
+    from nodepoolset.cli.history import show_history
+
+    _run_and_exit(show_history(Target.of(call, kubeconfig, context, namespace), name, output))
+
+
+@app.command()
+def rollback(
+    call: typer.Context,
+    name: SetName,
+    to: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Go back to the templates of this rollout."),
+    ] = None,
+    pool: Annotated[
+        list[str] | None, typer.Option(metavar="P", help="Only this pool. May be repeated.")
+    ] = None,
+    now: Annotated[
+        bool, typer.Option("--now", help="Ignore maintenance windows, dependsOn and Stuck pools.")
+    ] = False,
+    cancel: Annotated[
+        bool, typer.Option("--cancel", help="End the rollback, and follow the spec again.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+    timeout: Annotated[
+        str, duration_option("Exit with 4 if the operator has not answered after this long.")
+    ] = "30s",
+    namespace: Namespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: KubeContext = None,
+) -> None:
+    """Undo the latest change of templates, without touching the spec."""
+    from nodepoolset.api.requests import RollbackRequest
+    from nodepoolset.api.values import seconds
+    from nodepoolset.cli.rollback import roll_back
+
+    if cancel and (to or now):
+        raise typer.BadParameter("it takes neither --to nor --now.", param_hint="--cancel")
+    target = Target.of(call, kubeconfig, context, namespace)
+    request = RollbackRequest(to=to, cancel=cancel, pools=tuple(pool or ()), now=now)
+    _run_and_exit(roll_back(target, name, request, dry_run=dry_run, timeout=seconds(timeout)))
 
 
 @app.command("unskip", help="Take a skipped pool back into the rollout.")

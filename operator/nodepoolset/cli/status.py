@@ -10,6 +10,7 @@ from rich.console import Console
 
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.status import Phase, PoolPhase
+from nodepoolset.cli.gate_lines import pause_reason
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cli.options import Exit, Format
 from nodepoolset.cli.session import fetch, path_of, session
@@ -44,8 +45,10 @@ async def show_status(
             return Exit.TIMED_OUT
     if stored.status.phase is Phase.READY:
         return 0
-    cause = next((each.message for each in stored.status.conditions), "")
-    print(f"Error: the set is Stuck. {quoted(cause, 1000)}.", file=sys.stderr)
+    phase = stored.status.phase
+    says_why = "Stalled" if phase is Phase.STUCK else "Ready"
+    cause = next((each.message for each in stored.status.conditions if each.type == says_why), "")
+    print(f"Error: the set is {phase}. {quoted(cause, 1000)}.", file=sys.stderr)
     return Exit.BLOCKED
 
 
@@ -84,10 +87,12 @@ def _has_ended(stored: Stored) -> bool:
 
     stuck = skips(PoolPhase.STUCK)
     seen = stored.current and all(skips(PoolPhase.SKIPPED)) and not (stuck and all(stuck))
-    return seen and status.phase in (Phase.READY, Phase.STUCK)
+    at_rest = status.phase in (Phase.READY, Phase.ROLLED_BACK) and not stored.rollback_request
+    return seen and (at_rest or status.phase is Phase.STUCK)
 
 
 def _as_json(stored: Stored) -> dict[str, object]:
     meta = stored.metadata
     named = {"namespace": meta.namespace, "name": meta.name, "generation": meta.generation}
-    return named | stored.status.to_wire()
+    paused = {"pauseReason": reason} if (reason := pause_reason(stored)) else {}
+    return named | stored.status.to_wire() | paused

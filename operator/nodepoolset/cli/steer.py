@@ -1,6 +1,6 @@
-"""pause, resume, skip and unskip, which set and clear a set's annotations."""
+"""pause, resume, skip and unskip, and how a command changes a set's annotations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from http import HTTPStatus
 
 from nodepoolset.api import names
@@ -8,48 +8,64 @@ from nodepoolset.api.base import did_you_mean
 from nodepoolset.api.resource import Stored
 from nodepoolset.cli.session import fetch, path_of, session
 from nodepoolset.cli.target import Target
-from nodepoolset.cluster.api import Json, tolerating
+from nodepoolset.cluster.api import Api, Json, tolerating
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.text import listed, quoted
 
+_MAX_REASON = 300
 
-async def set_paused(target: Target, name: str, *, paused: bool) -> None:
-    body = await _annotate(
-        target, name, names.PAUSED_ANNOTATION, lambda _: "true" if paused else None
-    )
+
+async def set_paused(target: Target, name: str, *, paused: bool, reason: str = "") -> None:
+    if len(reason) > _MAX_REASON:
+        raise UserError(f"--reason: it has {len(reason)} characters. Use at most {_MAX_REASON}.")
+    annotations = {
+        names.PAUSED_ANNOTATION: "true" if paused else None,
+        names.PAUSE_REASON_ANNOTATION: reason or None,
+    }
+    async with session(target) as api:
+        body = await annotate(api, name, lambda _: annotations)
     if not paused and body["spec"].get("paused"):
         raise UserError("The set stays paused by its spec.paused. Set that to false, and apply it.")
-    print(f"{_shown(body)} {'paused' if paused else 'resumed'}")
+    print(f"{shown(body)} {'paused' if paused else 'resumed'}")
 
 
 async def set_skipped(target: Target, name: str, pool: str, *, skipped: bool) -> None:
-    def value(body: Json) -> str | None:
+    def annotations(body: Json) -> dict[str, str | None]:
         stored = Stored.for_a_command(body)
         known = {each["name"] for each in body["spec"]["nodePools"]}
         known |= {each.name for each in stored.status.pools}
         if pool not in known and (skipped or pool not in stored.skipped):
-            hint = did_you_mean(pool, known) or f"it has {listed(sorted(known), 20) or 'none'}."
-            raise UserError(f"The set has no pool {quoted(pool, 70)}; {hint}")
-        return (
-            ",".join(sorted(stored.skipped | {pool} if skipped else stored.skipped - {pool}))
-            or None
+            raise unknown_pool(pool, known)
+        pools = stored.skipped | {pool} if skipped else stored.skipped - {pool}
+        return {names.SKIP_ANNOTATION: ",".join(sorted(pools)) or None}
+
+    async with session(target) as api:
+        body = await annotate(api, name, annotations)
+    print(f"{shown(body)}: pool {quoted(pool)} {'skipped' if skipped else 'no longer skipped'}")
+
+
+async def annotate(api: Api, name: str, values: Callable[[Json], dict[str, str | None]]) -> Json:
+    """A merge patch owns only these annotations, so a GitOps tool's apply leaves them alone."""
+    while True:
+        body = await fetch(api, name)
+        meta = body["metadata"]
+        change = {"resourceVersion": meta["resourceVersion"], "annotations": values(body)}
+        with tolerating(HTTPStatus.CONFLICT):
+            return await api.merge(path_of(api, meta["name"]), {"metadata": change})
+
+
+def require_current(stored: Stored) -> None:
+    if not stored.current:
+        raise UserError(
+            "The operator has not seen the set's latest change yet. Try again in a moment, or "
+            "check that the operator is running."
         )
 
-    body = await _annotate(target, name, names.SKIP_ANNOTATION, value)
-    print(f"{_shown(body)}: pool {quoted(pool)} {'skipped' if skipped else 'no longer skipped'}")
+
+def unknown_pool(pool: str, known: Collection[str]) -> UserError:
+    hint = did_you_mean(pool, known) or f"it has {listed(sorted(known), 20) or 'none'}."
+    return UserError(f"The set has no pool {quoted(pool, 70)}; {hint}")
 
 
-async def _annotate(
-    target: Target, name: str, key: str, value: Callable[[Json], str | None]
-) -> Json:
-    async with session(target) as api:
-        while True:
-            body = await fetch(api, name)
-            meta = body["metadata"]
-            change = {"resourceVersion": meta["resourceVersion"], "annotations": {key: value(body)}}
-            with tolerating(HTTPStatus.CONFLICT):
-                return await api.merge(path_of(api, meta["name"]), {"metadata": change})
-
-
-def _shown(body: Json) -> str:
+def shown(body: Json) -> str:
     return f"nodepoolset.{names.GROUP}/{body['metadata']['name']}"

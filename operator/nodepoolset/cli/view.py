@@ -11,7 +11,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from nodepoolset.api.resource import Stored
-from nodepoolset.api.status import PoolPhase, PoolStatus
+from nodepoolset.api.status import Phase, PoolPhase, PoolStatus
+from nodepoolset.cli.gate_lines import lines_of_pool, lines_of_set
 from nodepoolset.rollout.model.text import moment, quoted, span
 
 _COLORS: dict[str, str] = {
@@ -20,6 +21,7 @@ _COLORS: dict[str, str] = {
     PoolPhase.CREATING: "cyan",
     PoolPhase.UPDATING: "cyan",
     PoolPhase.DELETING: "yellow",
+    Phase.ROLLED_BACK: "yellow",
 }
 _BAR_WIDTH = 16
 _MAX_TICKETS = 20
@@ -32,7 +34,7 @@ class ProgressView:
         self._console = console
         self._live = Live(console=console) if console.is_interactive else None
         self._started = time.monotonic()
-        self._last_lines: dict[str, str] = {}
+        self._last_lines: set[str] = set()
 
     def __enter__(self) -> Self:
         if self._live:
@@ -47,18 +49,26 @@ class ProgressView:
         if self._live:
             self._live.update(render_status(stored, time.time()))
             return
-        pools = stored.status.pools
-        width = max((len(pool.name) for pool in pools), default=0)
-        for pool in pools:
-            # A line for each short wait would hide the important lines.
-            long_wait = not (pool.ledger and pool.ledger.tickets) or pool.ledger.soak_since
-            remark = "; ".join(_blockers(pool)) or (_wait(pool) if long_wait else "")
-            line = f"{pool.name:{width}}  {pool.phase:8}  {_count(pool)}  {remark}".rstrip()
-            if self._last_lines.get(pool.name) != line:
-                self._last_lines[pool.name] = line
+        lines = list(_plain_lines(stored))
+        for line in lines:
+            if line not in self._last_lines:
                 self._console.out(
                     f"{time.monotonic() - self._started:6.1f}s  {line}", highlight=False
                 )
+        self._last_lines = set(lines)
+
+
+def _plain_lines(stored: Stored) -> Iterator[str]:
+    yield from (line.text for line in lines_of_set(stored))
+    width = max((len(pool.name) for pool in stored.status.pools), default=0)
+    for pool in stored.status.pools:
+        # A line for each short wait would hide the important lines.
+        long_wait = not (pool.ledger and pool.ledger.tickets) or pool.ledger.soak_since
+        remark = "; ".join(_blockers(pool)) or (_wait(pool) if long_wait else "")
+        yield f"{pool.name:{width}}  {pool.phase:8}  {_count(pool)}  {remark}".rstrip()
+        yield from (
+            f"{pool.name:{width}}  {line.text}" for line in lines_of_pool(stored, pool, None)
+        )
 
 
 def render_status(stored: Stored, now: float) -> RenderableType:
@@ -69,13 +79,17 @@ def render_status(stored: Stored, now: float) -> RenderableType:
     )
     if status.pools:
         title.append(f"  {status.summary.pools} pools, {status.summary.nodes} nodes")
-    parts: list[RenderableType] = [title]
+    parts: list[RenderableType] = [title, *(Text(*line) for line in lines_of_set(stored))]
     if opens := status.next_maintenance_window:
         parts.append(Text(f"The next maintenance window opens at {moment(opens)}", "dim"))
     width = max((len(pool.name) for pool in status.pools), default=0)
     for pool in status.pools:
         parts.append(_headline(pool, width))
-        parts += (Padding(each, (0, 0, 0, 4), expand=False) for each in _details(pool, now))
+        details = [
+            *(Text(*line) for line in lines_of_pool(stored, pool, now)),
+            *_details(pool, now),
+        ]
+        parts += (Padding(each, (0, 0, 0, 4), expand=False) for each in details)
     return Group(*parts)
 
 
@@ -108,7 +122,8 @@ def _details(pool: PoolStatus, now: float) -> Iterator[RenderableType]:
         if more := tickets[_MAX_TICKETS:]:
             yield Text(f"and {len(more)} more", "dim")
     yield from (Text(each, "red") for each in _blockers(pool))
-    if pool.waiting_for and not pool.blockers:
+    says_it_already = pool.rollout and pool.rollout.unapproved and "approve" in pool.waiting_for
+    if pool.waiting_for and not pool.blockers and not says_it_already:
         yield Text(_wait(pool), "dim")
 
 
