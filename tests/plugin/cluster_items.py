@@ -27,6 +27,7 @@ class Items:
     def __init__(self, *zones):
         self.zones = zones
         self.nodes, self.pods, self.pdbs = [], [], []
+        self.cron_jobs, self.live = {}, None
         self.optional = {kind: [] for kind in OPTIONAL_KINDS}
         spec = NodePoolSet.model_validate(pool_set("a")).spec
         ours = resolve(spec, spec.node_pools[0])
@@ -83,7 +84,12 @@ class Items:
         fields = {"replicas": len(self.zones), "image": "v2"} | fields
         wanted = pool_set(pool("a", **fields)) | {"metadata": metadata("prod")}
         reading = Reading(
-            live=None, nodes=self.nodes, pods=self.pods, pdbs=self.pdbs, optional=self.optional
+            live=self.live,
+            nodes=self.nodes,
+            pods=self.pods,
+            pdbs=self.pdbs,
+            optional=self.optional,
+            cron_jobs=self.cron_jobs,
         )
         pace = Pace(boot=90, delete=30, pod_start=pod_start, pod_stop=5)
         return preview(reading, NodePoolSet.model_validate(wanted), pace, NOW, compare=compare)

@@ -82,6 +82,7 @@ def _parts(found: Preview) -> Iterator[RenderableType]:
     for pool in found.pools:
         yield Text.assemble(f"Pool {pool.name}: ", (_effects(pool), "cyan"))
         yield from (_indented(_difference(each)) for each in pool.differences)
+        yield from (_indented(f"{each.kind}: {each.message}") for each in pool.gates)
     if found.forecast and (found.forecast.timeline or not found.forecast.finishes):
         yield Text("\nTimeline", "bold")
         yield from _timeline(found.forecast)

@@ -8,6 +8,7 @@ from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import (
+    AFTER_READY,
     DaemonSet,
     Node,
     Placement,
@@ -34,16 +35,26 @@ class Agents:
         self._world = world
         self._start_time = start_time
         self._known = set(cluster.nodes)
+        self._in_hooks: set[str] = set()
+        """New nodes with the taint that the operator removes after their afterReady hooks."""
         self._daemons = [_app_of(cluster, d, start_time) for d in cluster.daemon_sets.values()]
         self._startup_taints = {
-            pool.name: resolve(wanted.spec, pool).startup_taints for pool in wanted.spec.node_pools
+            pool.name: resolve(wanted.spec, pool).startup_taints - {AFTER_READY}
+            for pool in wanted.spec.node_pools
         }
         terms = (term for each in cluster.volumes.by_name.values() for term in each.terms or ())
         self._topology_keys = {requirement.key for term in terms for requirement in term}
         self._examples = list(cluster.nodes.values())
 
     def on_change(self, item: ClusterObject, exists: bool) -> None:
-        if not (exists and isinstance(item, Node)) or item.name in self._known:
+        if not (exists and isinstance(item, Node)):
+            return
+        if AFTER_READY in item.taints:
+            self._in_hooks.add(item.name)
+        elif item.name in self._in_hooks:
+            self._in_hooks.remove(item.name)
+            self._start_daemons(item.name)
+        if item.name in self._known:
             return
         self._known.add(item.name)
         if topology := self._topology_of(item):

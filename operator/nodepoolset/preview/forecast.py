@@ -10,9 +10,11 @@ from pydantic import ValidationError
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet, Stored
 from nodepoolset.api.status import Blocker, PoolStatus, Reason, Status
+from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.changes import change_of, differences, set_fields
 from nodepoolset.preview.fixes import FIXABLE, Fixes, fixes_for
+from nodepoolset.preview.gates import hook_blockers, notes_on_gates, with_gates
 from nodepoolset.preview.notes import checks_that_are_off, notes_on_pods
 from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.replica import Pace, populate
@@ -27,6 +29,7 @@ from nodepoolset.preview.warnings import (
     preflight_blockers,
 )
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.text import moment, named
 from nodepoolset.rollout.model.windows import next_opening
 from nodepoolset.rollout.planner import observe
@@ -36,6 +39,10 @@ from nodepoolset.simulation.world import World
 MAX_NODES = 500
 MAX_PODS = 15_000
 _MAX_RUNS = 4
+_GATES_PASS = (
+    "Each approval is given at once, each check passes, and each hook succeeds within seconds. "
+    "The times include the bake"
+)
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -53,8 +60,11 @@ def preview(
     forecasts: dict[int, Forecast] = {}
     went_down: set[str] = set()
 
+    pools = [with_gates(change_of(pool, live, wanted), pool, now) for pool in ctx.pools]
+    hooks = list(hook_blockers(ctx, reading))
+
     def run(policy: int, fixes: Fixes) -> Outcome:
-        runnable = _with_long_deadline(_without_adoptions(_applied(wanted, live, policy)), pace)
+        runnable = _unattended(_without_adoptions(_applied(wanted, live, policy)), pace)
         return simulate(_world(reading, wanted, pace, now, fixes), runnable)
 
     if len(reading.nodes) <= MAX_NODES and len(reading.pods) <= MAX_PODS:
@@ -63,18 +73,24 @@ def preview(
         for policy in dict.fromkeys([0, 1, own] if compare else [own]):
             forecast = (outcome if policy == own else run(policy, fixes)).forecast
             fixed = {b.reason for b in blockers} - {b.reason for b in forecast.blockers}
-            forecasts[policy] = forecast.model_copy(
-                update={"assumes_fixed": sorted(fixed.intersection(FIXABLE))}
-            )
+            fixed = fixed.intersection(FIXABLE) | {b.reason for b in hooks}
+            forecasts[policy] = forecast.model_copy(update={"assumes_fixed": sorted(fixed)})
+    assumptions = list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts)))
+    if forecasts and any(pool.gates for pool in pools):
+        assumptions.append(_GATES_PASS)
     return Preview(
         namespace=wanted.metadata.namespace,
         name=wanted.metadata.name,
         exists=live is not None,
         differences=differences(set_fields(live.spec), set_fields(wanted.spec)) if live else [],
-        pools=[change_of(pool, live, wanted) for pool in ctx.pools],
-        warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *blockers],
-        notes=[*checks_that_are_off(reading.forbidden), *notes_on_pods(ctx, leaving, went_down)],
-        assumptions=list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts))),
+        pools=pools,
+        warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *hooks, *blockers],
+        notes=[
+            *checks_that_are_off(reading.forbidden),
+            *notes_on_gates(ctx, reading),
+            *notes_on_pods(ctx, leaving, went_down),
+        ],
+        assumptions=assumptions,
         forecast=forecasts.get(own),
         comparison=list(forecasts.values()) if compare else [],
     )
@@ -133,8 +149,10 @@ def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int) -> Node
     )
     annotations = _annotations_after(wanted, live)
     annotations.pop(names.PAUSED_ANNOTATION, None)
+    annotations.pop(names.ROLLBACK_ANNOTATION, None)
     metadata = wanted.metadata.model_copy(update={"annotations": annotations, "generation": 1})
     status = Status(pools=[_without_tickets(pool) for pool in live.status.pools] if live else [])
+    status = status.model_copy(update={"history": live and live.status.history})
     return NodePoolSet.model_construct(metadata=metadata, spec=spec, status=status)
 
 
@@ -147,18 +165,34 @@ def _annotations_after(wanted: NodePoolSet, live: NodePoolSet | None) -> dict[st
     return {k: value for k, value in had.items() if k not in applied} | wanted.metadata.annotations
 
 
-def _with_long_deadline(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
-    """A slow step must not end the forecast, since the real operator continues when Stuck."""
+def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
+    """The set with no approvals and no checks, and with deadlines that fit the pace.
+
+    A slow step must not end the forecast, since the real operator continues when Stuck.
+    """
+
+    def long_enough(deadline: str) -> str:
+        return f"{max(seconds(deadline), 2 * sum(astuple(pace))):.3f}s"
+
+    def relaxed(strategy: UpdateStrategy | None) -> dict[str, object]:
+        if strategy is None:
+            return {}
+        deadline = strategy.progress_deadline and long_enough(strategy.progress_deadline)
+        changes = {"approval": None, "checks": None, "progress_deadline": deadline}
+        return {"update_strategy": strategy.model_copy(update=changes)}
+
     policy = resource.spec.node_pool_update_policy
-    deadline = max(seconds(policy.progress_deadline), 2 * sum(astuple(pace)))
-    policy = policy.model_copy(update={"progress_deadline": f"{deadline:.3f}s"})
-    spec = resource.spec.model_copy(update={"node_pool_update_policy": policy})
+    deadline = {"progress_deadline": long_enough(policy.progress_deadline)}
+    policy = policy.model_copy(update=relaxed(policy.update_strategy) | deadline)
+    pools = [p.model_copy(update=relaxed(p.update_strategy)) for p in resource.spec.node_pools]
+    spec = resource.spec.model_copy(update={"node_pool_update_policy": policy, "node_pools": pools})
     return resource.model_copy(update={"spec": spec})
 
 
 def _without_tickets(pool: PoolStatus) -> PoolStatus:
     """Tickets name the provider's machines, which are not known here."""
     cleared = {"counted": None, "last_progress": None, "tickets": list[object](), "backoffs": []}
+    cleared["hook_runs"] = None
     return pool.model_copy(
         update={"ledger": pool.ledger and pool.ledger.model_copy(update=cleared)}
     )
@@ -193,7 +227,10 @@ def _assumptions(
     metadata = wanted.metadata.model_copy(update={"annotations": _annotations_after(wanted, live)})
     if wanted.model_copy(update={"metadata": metadata}).paused:
         yield "The set is paused. This is what follows once it is resumed"
-    if adopting := _adopting(wanted, live.status if live else Status()):
+    status = live.status if live else Status()
+    if Stored(metadata=metadata, status=status).rollback_request:
+        yield "A rollback that the operator has not begun yet is left out"
+    if adopting := _adopting(wanted, status):
         yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
     if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):
         yield "A rollout is under way. Machines that have not joined yet are left out"
@@ -215,7 +252,7 @@ def _assumptions_of_the_timeline(wanted: NodePoolSet, pace: Pace, now: float) ->
         "spreads, pod affinity, preemption, admission rules, controllers that react to evictions, "
         "when Jobs finish, and the drains of other sets"
     )
-    if pace.boot > seconds(policy.progress_deadline):
+    if any(pace.boot > resolve(wanted.spec, p).progress_deadline for p in wanted.spec.node_pools):
         yield "That boot time is over progressDeadline, so pools would show as Stuck meanwhile"
     if opening := next_opening(policy.maintenance_windows or (), now):
         when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"

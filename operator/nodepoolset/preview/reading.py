@@ -1,7 +1,7 @@
 """Reads what a preview needs from the cluster, with the user's permissions. It never writes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from nodepoolset.api import names
@@ -11,9 +11,12 @@ from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path, tolerating
 from nodepoolset.cluster.connection import api_for
+from nodepoolset.cluster.jobs import batch_path
 from nodepoolset.cluster.secrets import read_kubeconfig
+from nodepoolset.cluster.wire_jobs import cron_job_of
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.errors import Failed, RetryAfter, UserError
+from nodepoolset.rollout.model.jobs import CronJob, cron_jobs_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +27,8 @@ class Reading:
     pdbs: list[Json]
     optional: Mapping[str, list[Json]]
     """The items of each of `OPTIONAL_KINDS` that the user may list."""
+    cron_jobs: Mapping[str, CronJob | None] = field(default_factory=dict)
+    """Those of the hooks that the user may get. None means that it does not exist."""
 
     @property
     def forbidden(self) -> set[str]:
@@ -37,10 +42,10 @@ async def read(api: Api, workload: Api | None, wanted: NodePoolSet) -> Reading:
     if live and live.spec.backend.name != wanted.spec.backend.name:
         raise UserError("spec.backend.name: cannot be changed; make a new NodePoolSet instead.")
     if workload or not (access := await _access_of(api, wanted)):
-        return await _read_from(workload or api, live)
+        return await _read_from(workload or api, live, wanted)
     remote = api_for(access)
     try:
-        return await _read_from(remote, live)
+        return await _read_from(remote, live, wanted)
     finally:
         await remote.close()
 
@@ -58,7 +63,7 @@ async def _access_of(api: Api, wanted: NodePoolSet) -> Access | None:
     return None
 
 
-async def _read_from(api: Api, live: NodePoolSet | None) -> Reading:
+async def _read_from(api: Api, live: NodePoolSet | None, wanted: NodePoolSet) -> Reading:
     if live and (pinned := live.status.cluster_uid):
         system = await api.get(path(CORE, "namespaces", "kube-system"))
         if system["metadata"]["uid"] != pinned:
@@ -69,7 +74,13 @@ async def _read_from(api: Api, live: NodePoolSet | None) -> Reading:
     for name, kind in OPTIONAL_KINDS.items():
         with tolerating(HTTPStatus.FORBIDDEN):
             optional[name] = await api.items(kind.path)
+    cron_jobs = {}
+    for key in {*cron_jobs_of(wanted), *(cron_jobs_of(live) if live else ())}:
+        with tolerating(HTTPStatus.FORBIDDEN):
+            item = await api.find(batch_path("cronjobs", key))
+            cron_jobs[key] = cron_job_of(item) if item else None
     return Reading(
+        cron_jobs=cron_jobs,
         optional=optional,
         live=live,
         nodes=await api.items(path(CORE, "nodes")),

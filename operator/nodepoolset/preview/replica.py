@@ -17,6 +17,7 @@ from nodepoolset.preview.agents import Agents, assumed_daemon_sets
 from nodepoolset.preview.fixes import Fixes
 from nodepoolset.preview.reading import Reading
 from nodepoolset.rollout.model.desired import resolve
+from nodepoolset.rollout.model.jobs import CronJob, cron_jobs_of
 from nodepoolset.rollout.model.provider import GroupSpec, Machine, MachineState, Shape, Template
 from nodepoolset.rollout.model.revision import group_name
 from nodepoolset.rollout.model.volumes import Claim, Volume
@@ -73,6 +74,10 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, fi
     for node in nodes:
         world.plane.add_node(node)
     _copy_optional_kinds(world, reading, wanted, fixes)
+    meta = wanted.metadata
+    runnable = CronJob(suspended=True, sets=frozenset({f"{meta.namespace}/{meta.name}"}))
+    for key in (*cron_jobs_of(wanted), *cron_jobs_of(reading.live or wanted)):
+        world.plane.jobs.cron_jobs[key] = runnable
     for owned in filter(None, map(fixes.apply_to_pods, _by_owner(reading.pods))):
         pods = [_with_failure(pod, world.agenda.now - pace.pod_start) for pod in owned]
         world.plane.take_over(_app_of(pods, pace), pods)
@@ -126,7 +131,8 @@ def _orphaned(wanted: NodePoolSet, nodes: list[Node]) -> NodePoolSet:
 
 
 def _copy_groups(world: World, live: NodePoolSet, nodes: list[Node]) -> None:
-    by_name = {pool.name: resolve(live.spec, pool) for pool in live.spec.node_pools}
+    rollbacks = {pool.name: pool.rollback for pool in live.status.pools}
+    by_name = {p.name: resolve(live.spec, p, rollbacks.get(p.name)) for p in live.spec.node_pools}
     left = sorted(nodes, key=lambda node: node.created)
     for pool in reversed(live.status.pools):  # groups made on demand before their template
         entry, _, value = pool.name.partition("/")

@@ -14,6 +14,12 @@ class Difference(Model):
     after: Any = None
 
 
+class Gate(Model):
+    kind: str
+    """Approval, Check, Bake, Hook, MaxNodeAge or RepairAfter."""
+    message: str
+
+
 class PoolChange(Model):
     name: str
     differences: list[Difference]
@@ -26,6 +32,7 @@ class PoolChange(Model):
     replicas_before: int
     replicas_after: int
     replaced_nodes: int
+    gates: list[Gate] = Field(default_factory=list)
 
 
 class Note(Model):

@@ -6,10 +6,11 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.status import Blocker, Phase, Status
+from nodepoolset.api.status import Blocker, Phase, PoolPhase, Status
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.results import Forecast, Stage
 from nodepoolset.rollout.model.cluster import ClusterObject
+from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.text import counted
 from nodepoolset.rollout.model.workload import Pod
@@ -24,6 +25,7 @@ _STARTS = (
     EventReason.MACHINES_REQUESTED,
     EventReason.DRAIN_STARTED,
 )
+_AT_REST = (PoolPhase.READY, PoolPhase.SKIPPED, PoolPhase.ORPHANED)
 _ENDS = (EventReason.POOL_READY, EventReason.POOL_DELETED)
 
 
@@ -61,11 +63,19 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
     def status() -> Status:
         return store.resource.status if store.resource else Status()
 
+    def finished() -> bool:
+        """A set is not Ready while a pool is rolled back, even once nothing is left to do."""
+        pools = status().pools
+        at_rest = all(pool.phase in _AT_REST and not pool.rollout for pool in pools)
+        observed = status().observed_generation > 0
+        rolled_back = observed and at_rest and any(pool.rollback for pool in pools)
+        return status().phase is Phase.READY or rolled_back
+
     def settled() -> bool:
         others_idle = not any(
             p.ledger and p.ledger.last_progress and p.phase != "Stuck" for p in status().pools
         )
-        return status().phase is Phase.READY or (status().phase is Phase.STUCK and others_idle)
+        return finished() or (status().phase is Phase.STUCK and others_idle)
 
     world.agenda.run(_MAX_SIMULATED_TIME, settled)
     stages: dict[str, Stage] = {}
@@ -76,8 +86,8 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
             stages[event.pool] = stages[event.pool].model_copy(
                 update={"end_seconds": round(at - start)}
             )
-    finishes = status().phase is Phase.READY
-    waited = 0 if finishes else seconds(resource.spec.node_pool_update_policy.progress_deadline)
+    finishes = finished()
+    waited = 0 if finishes else _longest_deadline(resource, status())
     return Forecast(
         policy=resource.spec.node_pool_update_policy.maximum_concurrent_node_pool_update,
         finishes=finishes,
@@ -94,6 +104,14 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
             *_left_pending(world, pending_before),
         ],
     )
+
+
+def _longest_deadline(resource: NodePoolSet, status: Status) -> float:
+    """Of the Stuck pools. That is how long the simulation went on with no progress."""
+    spec = resource.spec
+    stuck = {pool.name.partition("/")[0] for pool in status.pools if pool.phase == "Stuck"}
+    deadlines = (resolve(spec, p).progress_deadline for p in spec.node_pools if p.name in stuck)
+    return max(deadlines, default=seconds(spec.node_pool_update_policy.progress_deadline))
 
 
 def _with_real_pod_names(world: World, blocker: Blocker) -> Blocker:

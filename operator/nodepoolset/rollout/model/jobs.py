@@ -62,10 +62,10 @@ def why_not_run(cron_job: CronJob | None, key: str, set_key: str) -> str | None:
 
 def hook_namespaces(resource: NodePoolSet) -> set[str]:
     """Empty for a set with no hooks, for which nothing is watched."""
-    return {key.partition("/")[0] for key in _cron_jobs_of(resource)}
+    return {key.partition("/")[0] for key in cron_jobs_of(resource)}
 
 
-def _cron_jobs_of(resource: NodePoolSet) -> Iterator[str]:
+def cron_jobs_of(resource: NodePoolSet) -> Iterator[str]:
     spec = resource.spec
     strategies = [pool.update_strategy for pool in spec.node_pools]
     strategies.append(spec.node_pool_update_policy.update_strategy)
