@@ -50,6 +50,10 @@ def test_install_roll_upgrade_and_uninstall(bare, tmp_path, monkeypatch):
         site.finish()
         assert (site.witness().fewest_ready, site.witness().undrained) == ({"web": 3}, [])
         assert stranger.machines() == []
+        bare.processes.wait_for(
+            "the history", lambda: site.kubectl("get", "controllerrevisions").stdout
+        )
+        assert site.condition("HistoryUnavailable") is None
         assert [pod["spec"].get("nodeName") for pod in release.get("pods")["items"]] == [None] * 3
 
         release.stop("operator")
