@@ -116,6 +116,7 @@ def test_each_step_is_a_log_line_and_all_but_the_routine_ones_are_events(site):
         return [each["reason"] for each in found if each["involvedObject"]["kind"] == names.KIND]
 
     told = [step for step in steps if step not in ("MachinesRequested", "NodeReady")]
+    told += ["RolloutStarted", "RolloutEnded"] * 2
     site.sandbox.processes.wait_for("the Events", lambda: len(events()) >= len(told))
     assert sorted(events()) == sorted(told)
     lines = [line for line in site.log() if line.get("pool") == "a"]
