@@ -141,6 +141,11 @@ def test_a_rollback_says_what_holds_it_and_overwrites_no_request(site):
     fails(run(site, "rollback", "--now"), 'the earlier request "previous,at=2"')
     site.start_operator()
     site.wait_for_wait("window")
+    answered = set()
+    for _ in range(2):  # the same request is answered anew
+        assert run(site, "rollback").returncode == 0
+        answered.add(site.do(site.api.get(site.at))["status"]["history"]["spentRollback"])
+    assert len(answered) == 2
     assert run(site, "rollback", "--now").returncode == 0
     site.wait_for_phase("RolledBack")
     site.wait_until(lambda: images(site) == ["v1"])
