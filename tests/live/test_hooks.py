@@ -114,6 +114,8 @@ def test_a_revert_gets_one_undo_however_the_operator_is_killed(site):
     allow(site, "DELETE")
     site.update(image={"a": "v1"}, updateStrategy={"a": {}})
     run_with_crashes(site, "undo")
+    [stopping] = [pod for pod in site.pods("web") if pod["spec"]["nodeName"] == old]
+    behave(site, stopping, "")
     site.finish()
     assert runs(site) == {("beforeDrain", old): 1, ("undo", old): 1}
     site.wait_until(lambda: not jobs_now(site))
