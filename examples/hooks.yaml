@@ -1,11 +1,10 @@
 # Ceph does not rebalance while a storage node is replaced, and a new GPU node takes no pods until
-# it has passed a burn-in. The operator needs this namespace in the chart's jobNamespaces.
+# it has passed a burn-in. Apply it in the namespace default, and list that in jobNamespaces.
 # The fake cloud runs no containers. There, the annotation on each pod decides how it ends.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: set-noout
-  namespace: default
   annotations: {nodepoolset.dev/sets: default/hooked}
 spec:
   suspend: true # only the operator runs it
@@ -27,7 +26,6 @@ apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: unset-noout
-  namespace: default
   annotations: {nodepoolset.dev/sets: default/hooked}
 spec:
   suspend: true
@@ -49,7 +47,6 @@ apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: burn-in
-  namespace: default
   annotations: {nodepoolset.dev/sets: default/hooked}
 spec:
   suspend: true

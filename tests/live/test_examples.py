@@ -22,7 +22,6 @@ def test_each_example_applies(site, example):
         if document["kind"] == names.KIND:
             site.create(document)
         elif document["kind"] == "CronJob":
-            document["metadata"]["namespace"] = site.name
             site.kubectl("apply", "-f-", stdin=json.dumps(document))
         elif site.manifest:
             site.kubectl("apply", "-f-", stdin=json.dumps(document))
