@@ -14,6 +14,7 @@ from nodepoolset.rollout import reconciler
 from nodepoolset.rollout.coordinator import Coordinator
 from nodepoolset.rollout.drain import ordering
 from nodepoolset.rollout.drain.preflight import Preflight
+from nodepoolset.rollout.pools import slots
 from tests.support.cases import draw_case
 from tests.support.stage import sized_to_fit
 from tests.support.trial import check, must_finish
@@ -23,10 +24,10 @@ FIRST_SEED = int(os.environ.get("FIRST_SEED", "150"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ROLLOUTS", "150")))
 
 
-def roll_at_random(seeds, *, cramped=False, **faults):
+def roll_at_random(seeds, *, cramped=False, plain=False, **faults):
     endings = Counter()
     for seed in seeds:
-        case = draw_case(seed, cramped=cramped)
+        case = draw_case(seed, cramped=cramped, plain=plain)
         try:
             endings[check(replace(case, faults=case.faults | faults))] += 1
         except Exception as error:
@@ -69,7 +70,7 @@ RARE = {
 
 @pytest.mark.parametrize("seed", RARE, ids=RARE.get)
 def test_a_rare_rollout_finishes(seed):
-    assert roll_at_random([seed]) == {"finished": 1}
+    assert roll_at_random([seed], plain=True) == {"finished": 1}
 
 
 @pytest.mark.long
@@ -95,6 +96,8 @@ SABOTAGE = {
     "ignores other sets": (Coordinator, "peers_of", [], "one node at a time|together broke"),
     "ignores local data": (Preflight, "node_blocker", None, "was removed with the data"),
     "acts before it stores": (reconciler, "must_store_first", False, "maxSurge|maxTotalSurge"),
+    "needs no approval": (slots, "is_unapproved", False, "rolled unapproved"),
+    "runs no drain hook": (ordering, "run_drain_hooks", True, "without its beforeDrain hook"),
 }
 
 

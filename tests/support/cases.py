@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nodepoolset.api import names
 from nodepoolset.rollout.model.workload import Placement, Toleration
+from tests.support.gatekeeper import draw_gates
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import on_pool
 
@@ -40,9 +41,12 @@ class Case:
     mishaps: list
     """(seconds after the last, what, a number that picks its victim)"""
     seed: int
+    gates: dict | None = None
+    """Those of `draw_gates`."""
 
 
-def draw_case(seed, *, cramped=False):
+def draw_case(seed, *, cramped=False, plain=False):
+    """With `plain`, it is the same case without what is opt-in, such as gates."""
     dice = random.Random(seed)
 
     def one_of(*options):
@@ -131,4 +135,5 @@ def draw_case(seed, *, cramped=False):
         faults=faults,
         mishaps=mishaps,
         seed=seed,
+        gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
     )

@@ -96,6 +96,8 @@ class FaultyDriver(Driver):
             raise Failed("ProviderError", "internal error")
         if isinstance(action, EnsureGroup) and faults.group_lag:
             self.scene.begin_group(action.spec, faults.group_lag)
+        if self.scene.gatekeeper:
+            self.scene.gatekeeper.judge(self.scene, action)
         with self.scene.referee.judging(action):
             super().carry_out(action)
         self._after_side_effect()

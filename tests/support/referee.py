@@ -7,6 +7,7 @@ from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
 from nodepoolset.rollout.model.actions import Evict, Grow, PatchNode, Remove
 from nodepoolset.rollout.model.workload import CORDON, selector_of
+from nodepoolset.simulation.apps import NEVER
 from nodepoolset.simulation.driver import LATENCY
 
 # A ticket that was admitted under one spec may be carried out under the next.
@@ -48,7 +49,11 @@ class Referee:
         cloud, cluster = self.world.cloud, self.world.plane.cluster
         machines = set(cloud.instances)
         pod = cluster.pods.get(action.uid) if isinstance(action, Evict) else None
-        node = cluster.nodes.get(getattr(action, "node", None))
+        node = (
+            cluster.nodes.get(action.node)
+            if isinstance(action, Evict | PatchNode | Remove)
+            else None
+        )
         yield
         assert node is None or node.name in machines, f"{node.name} is not ours"
         match action:
@@ -162,7 +167,15 @@ class Referee:
         cluster = self.world.plane.cluster
         node, pods = cluster.nodes.get(name), cluster.pods_to_drain(name)
         assert node is None or node.unschedulable, f"{name} was removed without a cordon"
+        repairs = any(p.repair_after for s in self._recent_specs() for p in s.node_pools)
         for pod in pods:
+            if (
+                repairs
+                and node
+                and not node.ready
+                and (pod.ends_by or NEVER) <= self.world.agenda.now
+            ):
+                continue
             assert pod.placement.tolerates(CORDON), f"{name} was removed under {pod.key}"
         spent = Counter(b.key for pod in pods if pod.healthy for b in cluster.pdbs_of(pod))
         for key, count in spent.items():

@@ -31,6 +31,7 @@ class Scene(World):
         self.faults = Faults()
         self.referee = Referee(self)
         self.manifest = None
+        self.gatekeeper = None
         self.seen = set()
         """Each phase and blocker reason that a pool has shown."""
         driver = partial(FaultyDriver, faults=self.faults, scene=self)

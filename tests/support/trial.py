@@ -8,6 +8,7 @@ from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.workload import CORDON
 from tests.support import one_by_one
 from tests.support.controllers import move_data
+from tests.support.gatekeeper import Gatekeeper
 from tests.support.mishaps import MISHAP_LASTS, befall
 from tests.support.stage import set_up, sized_to_fit
 
@@ -27,6 +28,8 @@ def check(case):
     displaced = _roll(case, world)
     finished = _runs_to_the_end(world)
     mishaps = {what for _, what, _ in case.mishaps}
+    if case.gates and case.gates["troubles"]:
+        mishaps.add("revert")
     rezoned = not mishaps.isdisjoint(_TAKE_NODES_AWAY)
     while not finished and _follow_advice(world, rezoned=rezoned):
         finished = _runs_to_the_end(world)
@@ -43,6 +46,8 @@ def check(case):
         return "stuck"
     for each in world.sets:
         each.check_at_rest()
+    if world.gatekeeper:
+        world.gatekeeper.check_at_rest()
     assert {name for name in world.cordoned() if _stays(world, name)} == set()
     if _ACCIDENTS.isdisjoint(mishaps):
         assert _stranded_apps(world) - displaced == set(), (
@@ -67,6 +72,8 @@ def must_finish(case, versions):
 def _roll(case, world):
     """Returns the apps whose pods were on their way when an edit took nodes away."""
     displaced = {"burst"}
+    if case.gates:
+        Gatekeeper(world, case.gates, case.seed)
     for each in world.sets:
         each.update(image="v2")
     for delay, what, number in case.mishaps:
@@ -75,6 +82,7 @@ def _roll(case, world):
         if what in _TAKE_NODES_AWAY:
             displaced |= _apps_on(world, {None, *world.cordoned()})
     world.run(seconds=MISHAP_LASTS + 20 if case.mishaps else 1)
+    world.run(seconds=max((at for at, _ in case.gates["troubles"]), default=0) if case.gates else 0)
     return displaced
 
 

@@ -1,5 +1,7 @@
 """maxNodeAge and repairAfter: nodes that are replaced although the pool's spec has not changed."""
 
+from dataclasses import replace
+
 from nodepoolset.api.status import Reason, Step, Ticket
 from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.model import tickets
@@ -86,4 +88,4 @@ def _too_many_unhealthy(pool: Pool, unhealthy: int) -> Wait:
         "unhealthy, which is more than a third. Look for a common cause, such as the network or "
         "the control plane, or delete the dead machines at the provider"
     )
-    return Wait.blocked(Reason.NODE_NOT_READY, message)
+    return replace(Wait.blocked(Reason.NODE_NOT_READY, message), urgent=True)

@@ -35,12 +35,17 @@ def assign_slots(ctx: PlanContext) -> None:
             _report_lent_slot(ctx, pool)
 
 
-def _place_in_queue(pool: Pool) -> tuple[bool, bool]:
-    return (not _lost_its_status_in_mid_rollout(pool), pool.cause is not RolloutCause.ROLLBACK)
+def _place_in_queue(pool: Pool) -> tuple[bool, bool, bool]:
+    """Nodes keep growing old, so a pool that only replaces them would starve those after it."""
+    rolls_back, replaces = pool.cause is RolloutCause.ROLLBACK, pool.cause is RolloutCause.REPLACE
+    return (not _lost_its_status_in_mid_rollout(pool), not rolls_back, replaces)
 
 
 def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> None:
     if pool.outside_window and not is_unapproved(pool):
+        return
+    if wait := _held_by_rollback(ctx, pool):
+        pool.report.add(wait)
         return
     wait = _held_by_gates(ctx, pool, with_bad_hooks) or why_not_start(ctx, pool)
     if wait and not pool.outside_window:
@@ -52,18 +57,26 @@ def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> 
         _start(ctx, pool)
 
 
+def _held_by_rollback(ctx: PlanContext, pool: Pool) -> Wait | None:
+    """A change that was taken back from an earlier pool does not go on to this one."""
+    rollout, earlier = pool.ledger.rollout, ctx.pools[: ctx.pools.index(pool)]
+    if rollout is None or rollout.cause is not RolloutCause.UPDATE:
+        return None
+    rolled_back = filter(_is_rolled_back, earlier)
+    if not (
+        pools := [p for p in rolled_back if ctx.rollbacks[p.entry].of >= (rollout.number or 0)]
+    ):
+        return None
+    waiting_for = f"the rollback of {_named(pools)} to end, by a new template or a skip"
+    return Wait.expected(WaitReason.HELD_BY_POOL, waiting_for)
+
+
 def _held_by_gates(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> Wait | None:
     """A change does not go on to this pool while another pool shows that it may be bad."""
     rollout, earlier = pool.ledger.rollout, ctx.pools[: ctx.pools.index(pool)]
     if rollout is None or rollout.cause is not RolloutCause.UPDATE:
         return None
-    if rolled_back := [
-        each
-        for each in earlier
-        if _is_rolled_back(each) and ctx.rollbacks[each.entry].of >= (rollout.number or 0)
-    ]:
-        waiting_for = f"the rollback of {_named(rolled_back)} to end, by a new template or a skip"
-    elif failing := [each for each in earlier if _fails_a_check(each)]:
+    if failing := [each for each in earlier if _fails_a_check(each)]:
         waiting_for = f"the checks of {_named(failing)} to pass"
     elif with_bad_hooks:
         waiting_for = f"the hooks of {_named(with_bad_hooks)} to be fixed"
