@@ -73,6 +73,17 @@ def test_a_rare_rollout_finishes(seed):
     assert roll_at_random([seed], plain=True) == {"finished": 1}
 
 
+RARE_WITH_OPTIONS = {
+    48: "a crash at the end of a rollout leaves no history entry unfinished",
+    298: "after a lost status, a machine with no Node is not the autoscaler's",
+}
+
+
+@pytest.mark.parametrize("seed", RARE_WITH_OPTIONS, ids=RARE_WITH_OPTIONS.get)
+def test_a_rare_rollout_with_options_finishes(seed):
+    assert roll_at_random([seed]) == {"finished": 1}
+
+
 @pytest.mark.long
 def test_nine_in_ten_of_them_have_no_excuse_to_get_stuck():
     cases = [sized_to_fit(draw_case(seed))[0] for seed in range(150)]

@@ -92,9 +92,9 @@ class _LedgerSync:
     def _sync_autoscaler(self, member: Member) -> None:
         ctx, state = self._ctx, member.machine.state
         before, now = self._pool.observed.stored_ledger.sizes, self._pool.ledger.sizes
-        added = (
-            now.get(member.zone, 0) > before.get(member.zone, 0) or state is MachineState.CREATING
-        )
+        # After a lost status there is no size to compare with, and no sign of growth.
+        grew = bool(before) and now.get(member.zone, 0) > before.get(member.zone, 0)
+        added = grew or state is MachineState.CREATING
         if member.ticket is None and state is MachineState.DELETING:
             member.autoscaler_owned = True
         elif member.ticket is None and not member.available and added:

@@ -17,14 +17,24 @@ _OUTCOME_BY_SUCCESSOR = {
 
 
 def end_entry(ctx: PlanContext) -> None:
-    """The set's rollout ends with that of its last pool."""
-    latest, rollouts = ctx.history, (pool.ledger.rollout for pool in ctx.pools)
-    if latest.since and not latest.ended and not any(each and each.number for each in rollouts):
-        ctx.history = latest.model_copy(update={"ended": ctx.now})
-        if latest.cause and not ctx.resource.deleting:
-            took = span(ctx.now - latest.since)
-            message = f"Rollout {latest.latest} ({latest.cause}) has ended, after {took}"
-            ctx.events.append(Event(EventReason.ROLLOUT_ENDED, message))
+    """The set's rollout ends when its last pool has, and history shows that.
+
+    Until then `needs_history` holds, so a crash cannot leave an entry unfinished.
+    """
+    latest, history = ctx.history, ctx.snapshot.history or History()
+    rollouts = (pool.ledger.rollout for pool in ctx.pools)
+    if not latest.since or latest.ended or any(each and each.number for each in rollouts):
+        return
+    ends = [own.ended for each in history.entries.values() for own in each.progress.pools.values()]
+    recorded = latest.latest in history.entries and all(ends)
+    if ctx.resource.deleting or not (recorded or why_no_history(ctx)):
+        return
+    ended = max(filter(None, [latest.since, *ends])) if recorded else ctx.now
+    ctx.history = latest.model_copy(update={"ended": ended})
+    if latest.cause:
+        took = span(ended - latest.since)
+        message = f"Rollout {latest.latest} ({latest.cause}) has ended, after {took}"
+        ctx.events.append(Event(EventReason.ROLLOUT_ENDED, message))
 
 
 def why_no_history(ctx: PlanContext) -> str | None:
