@@ -226,6 +226,10 @@ spec:
                         number:
                           type: integer
                           description: Its entry in kubectl nps history. A Replace has none.
+                        firstNumber:
+                          type: integer
+                          description: The entry of the update that it superseded, if only tokens, zones
+                            or taints have changed.
                         cause:
                           enum: &id003
                           - Create

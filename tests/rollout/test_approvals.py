@@ -96,3 +96,12 @@ def test_a_pool_keeps_its_place_in_the_order_unless_a_later_one_is_approved(in_l
     approve(in_line, "c")
     in_line.run(minutes=60)
     assert in_line.phases() == {"canary": "Ready", "a": "Pending", "b": "Pending", "c": "Ready"}
+
+
+def test_a_rollback_does_not_run_what_was_never_approved(waiting):
+    waiting.update(image="v3")
+    waiting.run(minutes=1)
+    waiting.annotate(rollback="2")
+    waiting.run(minutes=10)
+    assert "never ran the template of entry 2" in waiting.status.history.rollback_refusal
+    assert waiting.images("a") == {"v1": 2}

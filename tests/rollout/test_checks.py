@@ -172,3 +172,47 @@ def test_a_set_at_rest_asks_nothing(world):
     world.restart_operator()
     world.run(minutes=60)
     assert world.faults.side_effects == before
+
+
+def fail_in_the_bake(world, at_once, *later):
+    canary = pool("a", 1, strategy={"checks": [check(on_failure="Rollback")], "bake": "10m"})
+    world.create(pool_set(canary, *later, at_once=at_once))
+    answer(world, 0.0)
+    world.update(image="v2")
+    world.run_until(lambda: bake_has_begun(world))
+    answer(world, 1.0)
+    world.run_until(lambda: world.events("RolledBack"))
+    answer(world, 0.0)
+
+
+def test_a_new_token_does_not_release_a_change_that_was_rolled_back(world):
+    fail_in_the_bake(world, 1, "b")
+    world.edit(rolloutToken="patch")
+    world.run(minutes=60)
+    assert world.images("b") == {"v1": 2}
+    world.update(image={"b": "v3"})
+    world.run(minutes=60)
+    assert world.images("b") == {"v3": 2}
+
+
+def test_a_later_pool_that_has_started_stops_too(world):
+    fail_in_the_bake(world, 2, pool("b", 6))
+    world.run(minutes=60)
+    assert (world.images("b")["v1"], world.status.phase) == (4, "RolledBack")
+
+
+def test_an_old_failure_does_not_undo_a_cancel(world):
+    fail_in_the_bake(world, 1)
+    world.run(seconds=1)
+    world.annotate(rollback="cancel")
+    world.finish()
+    assert len(world.events("RolledBack")) == 1
+
+
+def test_a_pool_that_bakes_takes_its_slot_again_after_a_lost_status(world):
+    world.create(pool_set(pool("a", strategy={"bake": "1h"}), "b", at_once=1))
+    world.update(image="v2")
+    world.run_until(lambda: bake_has_begun(world))
+    world.wipe_status()
+    world.run(minutes=30)
+    assert world.images("b") == {"v1": 2}

@@ -33,8 +33,10 @@ def test_age_waits_for_a_window(world):
 
 
 def test_an_age_shorter_than_a_rollout_still_lets_the_next_pool_have_its_turn(world):
-    world.create(pool_set(pool("a", 4), "b", at_once=1))
-    world.update(maxNodeAge={"a": "2m"}, image={"b": "v2"})
+    world.create(pool_set(pool("a", 4), pool("b", dependsOn=["a"]), at_once=1))
+    world.update(maxNodeAge={"a": "2m"})
+    world.run(minutes=3)
+    world.update(image={"b": "v2"})
     world.run(minutes=30)
     assert world.images("b") == {"v2": 2}
 

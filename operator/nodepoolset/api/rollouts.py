@@ -57,6 +57,8 @@ class Rollout(Model):
     """Never recurs. An approval names it."""
     number: int | None = None
     """Its entry in kubectl nps history. A Replace has none."""
+    first_number: int | None = None
+    """The entry of the update that it superseded, if only tokens, zones or taints have changed."""
     cause: RolloutCause
     """Revert is an edit that undoes an unfinished Update. Replace keeps the template, and replaces
     nodes that are too old or are annotated."""

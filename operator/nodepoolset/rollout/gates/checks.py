@@ -39,7 +39,7 @@ def run_checks(ctx: PlanContext, pool: Pool) -> list[Check]:
         return []
     stored, statuses, failed = {each.name: each for each in rollout.checks or ()}, [], []
     for check in checks:
-        reading = _reading(ctx, check, since=ctx.now - ASK_EVERY)
+        reading = _reading(ctx, pool, check, since=ctx.now - ASK_EVERY)
         latest = _judge(check, reading) if reading else None
         if latest and latest.result is CheckResult.FAILED:
             failed.append(check)
@@ -86,7 +86,7 @@ def report_checks(ctx: PlanContext, pool: Pool, note: str = "") -> None:
 
 def checks_hold(ctx: PlanContext, pool: Pool, *, since: float = 0.0) -> bool:
     """Whether every check passes, by a query that was asked at `since` or later."""
-    readings = [(check, _reading(ctx, check, since=since)) for check in checks_of(pool)]
+    readings = [(check, _reading(ctx, pool, check, since=since)) for check in checks_of(pool)]
     if awaited := [check.name for check, each in readings if each is None or each.at < since]:
         message = f"There is no result for {named('check', awaited)}. See the operator's log"
         wait = Wait.blocked(Reason.CHECK_FAILED, message)
@@ -96,10 +96,12 @@ def checks_hold(ctx: PlanContext, pool: Pool, *, since: float = 0.0) -> bool:
     return all(r and _judge(check, r).result is CheckResult.PASSED for check, r in readings)
 
 
-def _reading(ctx: PlanContext, check: Check, *, since: float) -> Reading | None:
+def _reading(ctx: PlanContext, pool: Pool, check: Check, *, since: float) -> Reading | None:
     """The latest reading, unless it is stale. Asks again if it is from before `since`."""
     query = Query(check.prometheus.secret_ref.name, check.prometheus.query)
-    last = ctx.snapshot.readings.get(query)
+    last, rollout = ctx.snapshot.readings.get(query), pool.ledger.rollout
+    if last and rollout and last.at < (rollout.started or 0.0):
+        last = None  # it says nothing about this rollout
     due = last.at + (_ASK_AT_MOST_EVERY if last.at < since else ASK_EVERY) if last else 0.0
     if ctx.set_timer(due).expired and (action := RunQuery(query, ctx.now)) not in ctx.actions:
         ctx.request(action)

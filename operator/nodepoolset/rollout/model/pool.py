@@ -133,6 +133,8 @@ class PoolReport:
     waits: list[Wait] = field(default_factory=list)
     in_sync: bool = True
     """False while a group or a node still has to be changed to match the spec."""
+    rollout_ends: bool = False
+    """Its rollout has passed its last gate, and ends as soon as history shows that."""
 
     def add(self, *waits: Wait) -> None:
         self.waits += waits

@@ -50,6 +50,10 @@ def revision_for(stored: PoolTemplate) -> str:
     return revision_of(for_provider(stored), stored.rollout_tokens or ())
 
 
+def revision_without_tokens(stored: PoolTemplate) -> str:
+    return revision_of(for_provider(stored))
+
+
 def described(template: PoolTemplate) -> str:
     """Such as "version 1.34, image cos"."""
     fields = template.to_wire()

@@ -1,11 +1,12 @@
 """Applies the gates of the pools that have started, and ends a rollout after its last gate."""
 
 from nodepoolset.api.gates import HookPoint
-from nodepoolset.api.rollouts import CheckResult, RolloutCause
+from nodepoolset.api.rollouts import CheckResult, Rollout, RolloutCause
 from nodepoolset.rollout.gates.bake import run_bake
 from nodepoolset.rollout.gates.checks import checks_hold, checks_of, report_checks, run_checks
 from nodepoolset.rollout.gates.hooks import run_after_ready_hooks, run_pool_hooks
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.pools.rollback import roll_back_automatically
 from nodepoolset.rollout.pools.slots import needs_slot
@@ -52,11 +53,21 @@ def end_rollouts(ctx: PlanContext) -> None:
             continue
         if not _has_passed_its_last_gates(ctx, pool):
             pool.report.in_sync &= pool.settled or not pool.converged
-        # It is stored at least once, so that history gets it.
-        elif rollout.since < ctx.now:
-            pool.ledger.rollout = None
+        elif _awaits_history(ctx, pool, rollout):
+            pool.report.rollout_ends, pool.report.in_sync = True, False
         else:
-            ctx.set_timer(ctx.now + 0.001)
+            pool.ledger.rollout = None
+
+
+def _awaits_history(ctx: PlanContext, pool: Pool, rollout: Rollout) -> bool:
+    """History is written first, so that a crash cannot lose the end. An error holds nothing."""
+    history = ctx.snapshot.history or History()
+    last = ctx.attempts.latest.get(("history", str(rollout.number)))
+    if rollout.number is None or history.unreadable or (last and last.problem):
+        return False
+    if (entry := history.entries.get(rollout.number)) is None:
+        return rollout.number == ctx.history.latest
+    return pool.name not in entry.progress.pools or not entry.progress.pools[pool.name].ended
 
 
 def _has_passed_its_last_gates(ctx: PlanContext, pool: Pool) -> bool:

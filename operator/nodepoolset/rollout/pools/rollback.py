@@ -4,7 +4,7 @@ from nodepoolset.api import names
 from nodepoolset.api.history import Entry
 from nodepoolset.api.requests import RollbackRequest
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.rollouts import HistoryStatus, PoolTemplate, Rollback, RolloutCause
+from nodepoolset.api.rollouts import HistoryStatus, Rollback, RolloutCause
 from nodepoolset.api.spec import NodePool
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.context import PlanContext
@@ -12,7 +12,12 @@ from nodepoolset.rollout.model.events import Event, EventReason
 from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.revision import digest
-from nodepoolset.rollout.model.templates import described, revision_for, template_in
+from nodepoolset.rollout.model.templates import (
+    described,
+    revision_for,
+    revision_without_tokens,
+    template_in,
+)
 from nodepoolset.rollout.pools.rollback_targets import Target, target_with, targets_of
 
 
@@ -61,16 +66,12 @@ def _follow_spec(ctx: PlanContext, pool: NodePool) -> None:
         own = (p for p in ctx.resource.status.pools if p.name.partition("/")[0] == pool.name)
         running = any(p.rollout and p.rollout.cause is RolloutCause.ROLLBACK for p in own)
         if running or rollback.number is None:
-            changes = {"spec_template": _without_tokens(in_spec)}
+            changes = {"spec_template": revision_without_tokens(in_spec)}
             ctx.rollbacks[pool.name] = rollback.model_copy(update=changes)
         else:
             _end(ctx, pool.name, "the spec now has the same template")
-    elif _without_tokens(in_spec) != rollback.spec_template:
+    elif revision_without_tokens(in_spec) != rollback.spec_template:
         _end(ctx, pool.name, "the template in the spec has changed")
-
-
-def _without_tokens(template: PoolTemplate) -> str:
-    return revision_for(template.model_copy(update={"rollout_tokens": None}))
 
 
 def _end(ctx: PlanContext, name: str, why: str) -> None:
@@ -122,7 +123,7 @@ def _begin(ctx: PlanContext, name: str, target: Target, reason: str, *, now: boo
         reason=reason,
         since=ctx.now,
         now=now or None,
-        spec_template=_without_tokens(in_spec),
+        spec_template=revision_without_tokens(in_spec),
         spec_tokens=digest(in_spec.rollout_tokens),
     )
     message = f"Pool {name}: rolling back to {described(target.template)}, because {reason}"

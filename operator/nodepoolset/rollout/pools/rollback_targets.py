@@ -69,7 +69,22 @@ def _targets_in_entry(
         raise UserError(f"The history has no entry {number}. It has: {kept or 'none'}")
     if not (known := [name for name in pools if name in entry.templates]):
         raise UserError(f"Entry {number} is from before {named('pool', pools)}. Choose a later one")
+    for pool in (each for each in resource.spec.node_pools if each.name in known):
+        manual = resource.spec.strategy_of(pool).approval == "Manual"
+        if manual and _never_started(history, pool.name, revision_for(entry.templates[pool.name])):
+            raise UserError(
+                f"Pool {pool.name} needs approval, and never ran the template of entry {number}. "
+                "Choose another entry, or put that template in the spec"
+            )
     return {name: _checked(resource, name, Target(entry.templates[name], number)) for name in known}
+
+
+def _never_started(history: History, name: str, revision: str) -> bool:
+    rollouts = [own for each in history.entries.values() if (own := each.progress.pools.get(name))]
+    if any(own.from_revision == revision and own.cause is RolloutCause.UPDATE for own in rollouts):
+        return False
+    toward = [own for own in rollouts if own.revision == revision]
+    return bool(toward) and not any(own.started for own in toward)
 
 
 def _previous_targets(

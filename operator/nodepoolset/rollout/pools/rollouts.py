@@ -1,6 +1,6 @@
 """When a pool's rollout begins and why, and the gates at its start and its end."""
 
-from nodepoolset.api.rollouts import Rollout, RolloutCause
+from nodepoolset.api.rollouts import PoolTemplate, Rollout, RolloutCause
 from nodepoolset.api.status import Slot
 from nodepoolset.rollout.gates.approval import sync_approval
 from nodepoolset.rollout.model.context import PlanContext
@@ -9,7 +9,12 @@ from nodepoolset.rollout.model.events import Event, EventReason
 from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.revision import digest
-from nodepoolset.rollout.model.templates import change_between, described, revision_for
+from nodepoolset.rollout.model.templates import (
+    change_between,
+    described,
+    revision_for,
+    revision_without_tokens,
+)
 from nodepoolset.rollout.model.text import listed
 from nodepoolset.rollout.pools.slots import must_change_zones, needs_slot
 
@@ -58,6 +63,7 @@ def _next_rollout(
     owes = before and before.cause is not _CREATE and (before.started or before.owes_after_pool)
     return Rollout(
         id=ctx.new_token(),
+        first_number=_first_number(before, history.template_of(last_revision), desired),
         cause=cause,
         change=_change(pool, desired, cause, from_revision, history),
         from_revision=from_revision,
@@ -65,6 +71,18 @@ def _next_rollout(
         since=ctx.now,
         owes_after_pool=True if owes and pool.hooks.after_pool else None,
     )
+
+
+def _first_number(
+    before: Rollout | None, its_template: PoolTemplate | None, desired: DesiredPool
+) -> int | None:
+    """A new token does not make a change that was rolled back elsewhere into another change."""
+    if before is None or before.cause is not _UPDATE:
+        return None
+    wanted = revision_without_tokens(desired.stored_template)
+    if its_template and revision_without_tokens(its_template) != wanted:
+        return None
+    return before.first_number or before.number
 
 
 def _target_of(desired: DesiredPool) -> str:

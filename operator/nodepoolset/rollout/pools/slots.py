@@ -21,7 +21,9 @@ def assign_slots(ctx: PlanContext) -> None:
     for pool in ctx.pools:
         if pool.ledger.slot and gives_slot_back(ctx, pool):
             pool.ledger.slot, pool.ledger.slot_lent = None, False
-    waiting = [p for p in ctx.pools if not (p.ledger.slot or p.observed.frozen) and needs_slot(p)]
+    waiting = [
+        p for p in ctx.pools if not (p.ledger.slot or p.observed.frozen) and _wants_a_slot(p)
+    ]
     bad_hooks = {p: wait for p in waiting if (wait := why_rollout_hooks_cannot_run(ctx, p))}
     for pool in sorted(ctx.pools, key=_place_in_queue):
         if pool.ledger.slot_lent:
@@ -33,6 +35,11 @@ def assign_slots(ctx: PlanContext) -> None:
     for pool in ctx.pools:
         if pool.ledger.slot_lent:
             _report_lent_slot(ctx, pool)
+
+
+def _wants_a_slot(pool: Pool) -> bool:
+    """A pool that has lost its slot during its bake takes it again, so that later pools wait."""
+    return needs_slot(pool) or pool.owes_bake
 
 
 def _place_in_queue(pool: Pool) -> tuple[bool, bool, bool]:
@@ -59,13 +66,14 @@ def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> 
 
 def _held_by_rollback(ctx: PlanContext, pool: Pool) -> Wait | None:
     """A change that was taken back from an earlier pool does not go on to this one."""
-    rollout, earlier = pool.ledger.rollout, ctx.pools[: ctx.pools.index(pool)]
-    if rollout is None or rollout.cause is not RolloutCause.UPDATE:
-        return None
-    rolled_back = filter(_is_rolled_back, earlier)
+    rollout = pool.ledger.rollout
     if not (
-        pools := [p for p in rolled_back if ctx.rollbacks[p.entry].of >= (rollout.number or 0)]
+        rollout and ctx.rollbacks and rollout.cause is RolloutCause.UPDATE and needs_slot(pool)
     ):
+        return None
+    earlier = ctx.pools[: ctx.pools.index(pool)]
+    rolled_back, number = filter(_is_rolled_back, earlier), rollout.first_number or rollout.number
+    if not (pools := [p for p in rolled_back if ctx.rollbacks[p.entry].of >= (number or 0)]):
         return None
     waiting_for = f"the rollback of {_named(pools)} to end, by a new template or a skip"
     return Wait.expected(WaitReason.HELD_BY_POOL, waiting_for)
@@ -136,6 +144,8 @@ def needs_slot(pool: Pool) -> bool:
 def gives_slot_back(ctx: PlanContext, pool: Pool) -> bool:
     if pool.desired is None or pool.observed.skipped or is_unapproved(pool):
         return True
+    if _held_by_rollback(ctx, pool):
+        return True
     # A canary tries each revision first, even one that arrives while other pools are updating.
     revised = pool.desired.revision != pool.observed.status.revision
     return revised and bool(unmet_dependencies(ctx, pool))
@@ -171,8 +181,14 @@ def unmet_dependencies(ctx: PlanContext, pool: Pool) -> list[Pool]:
         each
         for each in ctx.pools
         if each.name in wanted and not (each.observed.skipped or _ignores(ctx, pool, each))
-        if not each.settled or (updating and _is_rolled_back(each))
+        if not (each.settled or _only_renews(ctx, each)) or (updating and _is_rolled_back(each))
     ]
+
+
+def _only_renews(ctx: PlanContext, pool: Pool) -> bool:
+    """Under maxNodeAge a pool may always be replacing some node. Its template is proven."""
+    ages = pool.desired is not None and pool.desired.max_node_age is not None
+    return ages and pool.cause is RolloutCause.REPLACE and not is_overdue(ctx, pool)
 
 
 def waits_for_lent_slot(ctx: PlanContext, pool: Pool) -> bool:

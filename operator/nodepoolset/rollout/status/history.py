@@ -67,9 +67,18 @@ def write_history(ctx: PlanContext, status: Status) -> None:
         if number not in kept and number not in in_use:
             _request(ctx, PruneHistory(number))
             continue
-        progress = progress_of(entry, status, history, ctx.now)
+        progress = _with_ends(ctx, number, progress_of(entry, status, history, ctx.now))
         if number not in history.entries or progress != entry.progress:
             _request(ctx, WriteHistory(entry.model_copy(update={"progress": progress})))
+
+
+def _with_ends(ctx: PlanContext, number: int, progress: Progress) -> Progress:
+    pools = dict(progress.pools)
+    for pool in (each for each in ctx.pools if each.report.rollout_ends):
+        if pool.ledger.rollout and pool.ledger.rollout.number == number and pool.name in pools:
+            end = {"ended": ctx.now, "outcome": Outcome.COMPLETED}
+            pools[pool.name] = pools[pool.name].model_copy(update=end)
+    return progress.model_copy(update={"pools": pools})
 
 
 def _request(ctx: PlanContext, action: WriteHistory | PruneHistory) -> None:
