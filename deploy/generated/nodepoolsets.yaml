@@ -1045,6 +1045,30 @@ spec:
                             description: 'Nodes that may be taken out before their replacement is ready:
                               a number, or a percentage of replicas, rounded down. Defaults to 0, and
                               in a compact pool with no surge to 1.'
+                          spareCapacity:
+                            description: Lets an old node go before its replacement exists, if its pods
+                              fit on the new nodes that are already there. Its machine's place in the
+                              quota then boots the next new node. Write {} for the defaults.
+                            properties:
+                              maxUnavailable:
+                                maxLength: 8
+                                x-kubernetes-int-or-string: true
+                                x-kubernetes-validations: &id022
+                                - message: must be a whole number from 0 to 9999, or a percentage from
+                                    0% to 100%
+                                  rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
+                                description: 'How many nodes the pool may be short of meanwhile: a number,
+                                  or a percentage of replicas, rounded down. Defaults to 33%. 0 turns
+                                  it off.'
+                              maxUtilization:
+                                maxLength: 4
+                                type: string
+                                x-kubernetes-validations: &id023
+                                - message: must be a percentage from 1% to 100%
+                                  rule: self.matches('^(([1-9][0-9]?|100)%)$')
+                                description: No new node is planned to have more than this share of any
+                                  resource requested. Defaults to 85%.
+                            type: object
                         type: object
                       blueGreen:
                         description: Settings for the type BlueGreen.
@@ -1052,7 +1076,7 @@ spec:
                           soak:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id022
+                            x-kubernetes-validations: &id024
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1062,7 +1086,7 @@ spec:
                       minReadyTime:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id023
+                        x-kubernetes-validations: &id025
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         description: A new node counts once it has been ready this long. Defaults to 0s.
@@ -1074,7 +1098,7 @@ spec:
                               maxLength: 317
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
-                              x-kubernetes-validations: &id024
+                              x-kubernetes-validations: &id026
                               - message: the prefix of a key, before '/', must be at most 253 characters
                                 rule: self.indexOf('/') <= 253
                               description: A node condition that must be True.
@@ -1095,7 +1119,7 @@ spec:
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-validations: &id025
+                        x-kubernetes-validations: &id027
                         - message: set exactly one of conditionType, allocatable and daemonSet in each
                             gate
                           rule: 'self.all(gate, (has(gate.conditionType) ? 1 : 0) + (has(gate.allocatable)
@@ -1106,7 +1130,7 @@ spec:
                         description: What a drain waits for, and what it may destroy.
                         properties:
                           localVolumes:
-                            enum: &id026
+                            enum: &id028
                             - Block
                             - Discard
                             type: string
@@ -1116,7 +1140,7 @@ spec:
                           waitForJobs:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id027
+                            x-kubernetes-validations: &id029
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1126,7 +1150,7 @@ spec:
                           protectWithoutPDB:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id028
+                            x-kubernetes-validations: &id030
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1140,7 +1164,7 @@ spec:
                           removeAfter:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id029
+                            x-kubernetes-validations: &id031
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1150,14 +1174,14 @@ spec:
                       progressDeadline:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id030
+                        x-kubernetes-validations: &id032
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         - message: must be longer than 0, such as 15m
                           rule: self.matches('[1-9]')
                         description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
                       approval:
-                        enum: &id031
+                        enum: &id033
                         - Automatic
                         - Manual
                         type: string
@@ -1166,7 +1190,7 @@ spec:
                       bake:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id032
+                        x-kubernetes-validations: &id034
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         description: How long the pool runs on its new nodes, with its checks passing,
@@ -1194,7 +1218,7 @@ spec:
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                       type: string
-                                  required: &id033
+                                  required: &id035
                                   - name
                                   type: object
                                 query:
@@ -1210,27 +1234,27 @@ spec:
                                   pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
                                   description: 'The highest value that passes. Quote a fraction: "0.01".'
-                              required: &id034
+                              required: &id036
                               - secretRef
                               - query
                               type: object
-                              x-kubernetes-validations: &id035
+                              x-kubernetes-validations: &id037
                               - message: set min, max or both
                                 rule: has(self.min) || has(self.max)
                             onFailure:
-                              enum: &id036
+                              enum: &id038
                               - Pause
                               - Rollback
                               type: string
                               description: Pause, the default, stops the pool until the check passes again.
                                 Rollback returns the pool to its previous template.
-                          required: &id037
+                          required: &id039
                           - name
                           - prometheus
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-list-map-keys: &id038
+                        x-kubernetes-list-map-keys: &id040
                         - name
                         x-kubernetes-list-type: map
                         description: What must hold before each drain of a rollout, and throughout its
@@ -1287,7 +1311,7 @@ spec:
                                 timeout:
                                   maxLength: 32
                                   type: string
-                                  x-kubernetes-validations: &id039
+                                  x-kubernetes-validations: &id041
                                   - message: must be a duration with a unit (ms, s, m, h or d), such as
                                       90s or 1h30m
                                     rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1749,6 +1773,25 @@ spec:
                               description: 'Nodes that may be taken out before their replacement is ready:
                                 a number, or a percentage of replicas, rounded down. Defaults to 0, and
                                 in a compact pool with no surge to 1.'
+                            spareCapacity:
+                              description: Lets an old node go before its replacement exists, if its pods
+                                fit on the new nodes that are already there. Its machine's place in the
+                                quota then boots the next new node. Write {} for the defaults.
+                              properties:
+                                maxUnavailable:
+                                  maxLength: 8
+                                  x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations: *id022
+                                  description: 'How many nodes the pool may be short of meanwhile: a number,
+                                    or a percentage of replicas, rounded down. Defaults to 33%. 0 turns
+                                    it off.'
+                                maxUtilization:
+                                  maxLength: 4
+                                  type: string
+                                  x-kubernetes-validations: *id023
+                                  description: No new node is planned to have more than this share of
+                                    any resource requested. Defaults to 85%.
+                              type: object
                           type: object
                         blueGreen:
                           description: Settings for the type BlueGreen.
@@ -1756,14 +1799,14 @@ spec:
                             soak:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id022
+                              x-kubernetes-validations: *id024
                               description: How long the drained old nodes stay, so that a revert is instant.
                                 Defaults to 1h.
                           type: object
                         minReadyTime:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id023
+                          x-kubernetes-validations: *id025
                           description: A new node counts once it has been ready this long. Defaults to
                             0s.
                         readinessGates:
@@ -1775,7 +1818,7 @@ spec:
                                 maxLength: 317
                                 pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
-                                x-kubernetes-validations: *id024
+                                x-kubernetes-validations: *id026
                                 description: A node condition that must be True.
                               allocatable:
                                 additionalProperties:
@@ -1794,14 +1837,14 @@ spec:
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-validations: *id025
+                          x-kubernetes-validations: *id027
                           description: What a node must show, besides Ready, to count. Outdated nodes
                             are exempt.
                         drain:
                           description: What a drain waits for, and what it may destroy.
                           properties:
                             localVolumes:
-                              enum: *id026
+                              enum: *id028
                               type: string
                               description: With Block, the default, a node that holds a bound local PersistentVolume
                                 is not drained. With Discard, the node is replaced and the volume's data
@@ -1809,14 +1852,14 @@ spec:
                             waitForJobs:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id027
+                              x-kubernetes-validations: *id029
                               description: How long to wait for a pod that ends by itself and is annotated
                                 not to be disrupted, before reporting it as a blocker. It is never evicted.
                                 Defaults to 1h.
                             protectWithoutPDB:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id028
+                              x-kubernetes-validations: *id030
                               description: How long the last ready replica of a workload with no PodDisruptionBudget
                                 waits for another replica to be ready before it is evicted. Defaults to
                                 5m. 0s turns the wait off.
@@ -1827,24 +1870,24 @@ spec:
                             removeAfter:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id029
+                              x-kubernetes-validations: *id031
                               description: How long to keep a drained machine, so that load balancers
                                 can deregister it. Defaults to 0s.
                           type: object
                         progressDeadline:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id030
+                          x-kubernetes-validations: *id032
                           description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
                         approval:
-                          enum: *id031
+                          enum: *id033
                           type: string
                           description: With Manual, each rollout of the pool waits for kubectl nps approve.
                             Defaults to Automatic.
                         bake:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id032
+                          x-kubernetes-validations: *id034
                           description: How long the pool runs on its new nodes, with its checks passing,
                             before its rollout ends. Defaults to 0s.
                         checks:
@@ -1870,7 +1913,7 @@ spec:
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
-                                    required: *id033
+                                    required: *id035
                                     type: object
                                   query:
                                     description: PromQL that returns a scalar or an instant vector.
@@ -1885,19 +1928,19 @@ spec:
                                     pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                     description: 'The highest value that passes. Quote a fraction: "0.01".'
-                                required: *id034
+                                required: *id036
                                 type: object
-                                x-kubernetes-validations: *id035
+                                x-kubernetes-validations: *id037
                               onFailure:
-                                enum: *id036
+                                enum: *id038
                                 type: string
                                 description: Pause, the default, stops the pool until the check passes
                                   again. Rollback returns the pool to its previous template.
-                            required: *id037
+                            required: *id039
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-list-map-keys: *id038
+                          x-kubernetes-list-map-keys: *id040
                           x-kubernetes-list-type: map
                           description: What must hold before each drain of a rollout, and throughout its
                             bake.
@@ -1948,7 +1991,7 @@ spec:
                                   timeout:
                                     maxLength: 32
                                     type: string
-                                    x-kubernetes-validations: *id039
+                                    x-kubernetes-validations: *id041
                                     description: A Job that runs longer than this has failed. Defaults
                                       to 10m.
                                   onFailure:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
 from nodepoolset.rollout.model.actions import Evict, Grow, PatchNode, Remove
+from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import CORDON, selector_of
 from nodepoolset.simulation.apps import NEVER
 from nodepoolset.simulation.driver import LATENCY
@@ -92,6 +93,9 @@ class Referee:
                 if pool.name == name:
                     groups = pool.on_demand.max_groups if pool.on_demand else 1
                     yield pool.largest * groups, *spec.amounts_of(pool)
+                    if spare := resolve(spec, pool).spare:
+                        least = pool.autoscaling.min_replicas if pool.autoscaling else pool.replicas
+                        yield least, 0, count_of(spare.unavailable, least, round_up=False)
                     if pool.autoscaling:
                         yield pool.autoscaling.min_replicas, *spec.amounts_of(pool)
 

@@ -12,12 +12,26 @@ from nodepoolset.api.values import (
     Duration,
     LabelKey,
     NamespacedName,
+    Percentage,
     PositiveDuration,
     Quantity,
     TotalAmount,
     is_zero,
     seconds,
 )
+
+
+class SpareCapacity(Input):
+    """Lets an old node go before its replacement exists, if its pods fit on the new nodes that are
+    already there. Its machine's place in the quota then boots the next new node. Write {} for the
+    defaults."""
+
+    max_unavailable: Amount | None = None
+    """How many nodes the pool may be short of meanwhile: a number, or a percentage of replicas,
+    rounded down. Defaults to 33%. 0 turns it off."""
+    max_utilization: Percentage | None = None
+    """No new node is planned to have more than this share of any resource requested. Defaults to
+    85%."""
 
 
 class RollingUpdate(Input):
@@ -29,6 +43,7 @@ class RollingUpdate(Input):
     max_unavailable: Amount | None = None
     """Nodes that may be taken out before their replacement is ready: a number, or a percentage
     of replicas, rounded down. Defaults to 0, and in a compact pool with no surge to 1."""
+    spare_capacity: SpareCapacity | None = None
 
 
 class BlueGreen(Input):

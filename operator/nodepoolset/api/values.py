@@ -105,6 +105,13 @@ TotalAmount = Annotated[
 ]
 
 
+Percentage = Annotated[
+    str,
+    Field(max_length=4),
+    matching("([1-9][0-9]?|100)%", "must be a percentage from 1% to 100%"),
+]
+
+
 def is_zero(amount: int | str) -> bool:
     return int(str(amount).removesuffix("%")) == 0
 

@@ -190,6 +190,7 @@ class _Ordering:
         self._residents += len(residents)
         tickets.start_drain(drain.member, residents=residents, pods=len(pods))
         message = f"cordoning and draining node {drain.node}"
+        message += " onto spare capacity" if drain.member.on_spare_capacity else ""
         self._ctx.record_event(drain.pool, EventReason.DRAIN_STARTED, message, node=drain.node)
 
 

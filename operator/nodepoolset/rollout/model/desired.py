@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodepoolset.api import names
 from nodepoolset.api import spec as api
@@ -9,7 +10,7 @@ from nodepoolset.api.capacity import OnDemand
 from nodepoolset.api.gates import Check, Hooks
 from nodepoolset.api.rollouts import PoolTemplate, Rollback
 from nodepoolset.api.spec import Adoption, DeletionPolicy, NodePool, Spec
-from nodepoolset.api.strategy import BlueGreen, DrainSettings, ReadinessGate
+from nodepoolset.api.strategy import BlueGreen, DrainSettings, ReadinessGate, UpdateStrategy
 from nodepoolset.api.values import count_of, is_zero, seconds
 from nodepoolset.rollout.model.provider import Bounds, Template
 from nodepoolset.rollout.model.templates import for_provider, revision_for, template_in
@@ -30,6 +31,13 @@ class DrainRules:
     protect_without_pdb: float
     stop_daemon_pods: bool
     remove_after: float
+
+
+class SpareRules(NamedTuple):
+    """`SpareCapacity` with the defaults filled in."""
+
+    unavailable: int | str
+    max_utilization: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,6 +66,7 @@ class DesiredPool:
     """updateStrategy.type"""
     surge: int | str
     unavailable: int | str
+    spare: SpareRules | None
     soak: float
     min_ready_time: float
     gates: tuple[ReadinessGate, ...]
@@ -153,6 +162,7 @@ def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> Des
         strategy=strategy.type_name,
         surge=0 if total_surge is not None and is_zero(total_surge) else surge,
         unavailable=unavailable,
+        spare=_spare_rules(strategy),
         soak=seconds((strategy.blue_green or BlueGreen()).soak or "1h"),
         min_ready_time=seconds(strategy.min_ready_time or "0"),
         gates=tuple(strategy.readiness_gates or ()),
@@ -166,6 +176,15 @@ def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> Des
         max_node_age=seconds(pool.max_node_age) if pool.max_node_age else None,
         repair_after=seconds(pool.repair_after) if pool.repair_after else None,
     )
+
+
+def _spare_rules(strategy: UpdateStrategy) -> SpareRules | None:
+    given = strategy.rolling_update.spare_capacity if strategy.rolling_update else None
+    if given is None or strategy.type_name != "RollingUpdate":
+        return None
+    unavailable = "33%" if given.max_unavailable is None else given.max_unavailable
+    percent = int((given.max_utilization or "85%").removesuffix("%"))
+    return None if is_zero(unavailable) else SpareRules(unavailable, percent / 100)
 
 
 def _own_drain_hooks(pool: NodePool) -> Hooks | None:

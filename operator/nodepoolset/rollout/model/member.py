@@ -36,7 +36,8 @@ class Member:
     under_repair: bool = False
     """It has been NotReady for repairAfter, and it is the one node that the pool repairs now."""
     has_surge_node: bool = False
-    """It is leaving, and an extra node is available for its pods."""
+    """It is leaving, and an extra node is available for its pods, or spare capacity is."""
+    on_spare_capacity: bool = False
 
     @property
     def name(self) -> str:

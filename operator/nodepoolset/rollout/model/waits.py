@@ -44,6 +44,7 @@ class WaitReason(StrEnum):
     LAST_REPLICA = auto()
     REMOVE_AFTER = auto()
     SOAK = auto()
+    SPARE_CAPACITY = auto()
     APPROVAL = auto()
     BAKE = auto()
     HOOK = auto()

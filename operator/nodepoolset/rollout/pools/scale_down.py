@@ -21,6 +21,7 @@ from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
 from nodepoolset.rollout.pools.repair import repair_one_node
 from nodepoolset.rollout.pools.slots import being_created, waits_for_lent_slot
+from nodepoolset.rollout.pools.spare_capacity import SpareCapacity
 from nodepoolset.rollout.pools.sync import is_broken, is_lost
 from nodepoolset.rollout.strategy.headroom import Headroom
 from nodepoolset.rollout.strategy.registry import strategy_of
@@ -30,23 +31,34 @@ _EXTRA_CANDIDATES_PER_SET = 100
 
 
 def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> None:
-    share = tickets.share_per_pool(ctx)
-    for pool in ctx.supported_pools:
-        strategy, revoked = strategy_of(pool), tickets.revoke_drains(pool)
-        gives_back = pool.observed.skipped or (not revoked and strategy.gives_surge_back(ctx, pool))
+    """Drains that are under way, in all pools, come before any new one."""
+    share, pools = tickets.share_per_pool(ctx), ctx.supported_pools
+    revoked: dict[Pool, dict[Member, Ticket]] = {}
+    headrooms: dict[Pool, Headroom] = {}
+    for pool in pools:
+        strategy, revoked[pool] = strategy_of(pool), tickets.revoke_drains(pool)
+        gives_back = pool.observed.skipped or (
+            not revoked[pool] and strategy.gives_surge_back(ctx, pool)
+        )
         _remove_unused(
             ctx, pool, preflight, whole_surge=gives_back and not awaits_uncordon(ctx, pool)
         )
         if wait := why_not_drain(ctx, pool):
             pool.report.add(wait)
         elif not (pool.held or waits_for_lent_slot(ctx, pool)):
-            headroom = strategy.headroom(pool)
-            _renew_drains(headroom, revoked)
-            _queue_drains(ctx, pool, headroom, preflight, strategy.max_leaving(share))
+            headrooms[pool] = strategy.headroom(pool)
+            _renew_drains(headrooms[pool], revoked[pool])
+    spare = SpareCapacity(ctx, preflight, headrooms)
+    spare.renew_drains(revoked)
+    for pool in pools:
+        if headroom := headrooms.get(pool):
+            _queue_drains(ctx, pool, headroom, preflight, strategy_of(pool).max_leaving(share))
         if pool.desired and not pool.observed.frozen:
-            _let_a_broken_machine_go(ctx, pool, revoked, preflight)
-        repair_one_node(ctx, pool, revoked, preflight)
-        for member, ticket in revoked.items():
+            _let_a_broken_machine_go(ctx, pool, revoked[pool], preflight)
+        repair_one_node(ctx, pool, revoked[pool], preflight)
+    spare.queue_drains(share)
+    for pool in pools:
+        for member, ticket in revoked[pool].items():
             if member.ticket is None and ticket.step is Step.DRAINING:
                 message = f"no longer draining node {ticket.node}"
                 ctx.record_event(pool, EventReason.DRAIN_STOPPED, message, node=ticket.node)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import ceil
 
 from nodepoolset.rollout.capacity.backoff import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.model.member import ARRIVING, Member, by_zone
@@ -50,6 +51,21 @@ class Headroom:
         # This counts over all zones. Per zone, it and a healthy node could wait for each other.
         spare = self._available_or_old.total() - self._replicas
         return spare > 0 or (spare + self._max_unavailable > 0 and self._can_replace(member.zone))
+
+    def allows_on_spare_capacity(self, member: Member, limit: int) -> bool:
+        """Whether the pool stays within `limit`, with each zone short of only its share of it."""
+        zone, available = member.zone, self._available
+        if self._new_node_failed or available.total() <= self._replicas - limit:
+            return False
+        if available[zone] > self._wanted[zone]:
+            return True
+        share = ceil(limit * self._wanted[zone] / self._replicas)
+        short = self._wanted - available
+        return short.total() < limit and short[zone] < share and available[zone] > 1
+
+    def shortfall_in(self, zone: str) -> float:
+        """The share of its nodes that the zone lacks."""
+        return 1 - self._available[zone] / self._wanted[zone] if self._wanted[zone] else -1.0
 
     def upper_bound(self) -> int:
         """No more nodes than this can go now."""

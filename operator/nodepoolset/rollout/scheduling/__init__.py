@@ -1,0 +1,1 @@
+"""The scheduling simulation: where Kubernetes would let a pod run."""
