@@ -119,6 +119,8 @@ def draw_case(seed, *, cramped=False, plain=False):
         (dice.randint(0, 200), one_of(*MISHAPS), dice.randint(0, 11))
         for _ in range(dice.randint(0, 3))
     ]
+    if not plain:
+        _draw_spare_capacity(random.Random(f"spare-{seed}"), pools)
     blue_green = any("type" in each["updateStrategy"] for each in pools)
     at_once, enough = one_of(0, 0, 1, 2), (4, 5) if blue_green else (1, 2)
     total_surge = one_of(None, *enough)
@@ -137,3 +139,12 @@ def draw_case(seed, *, cramped=False, plain=False):
         seed=seed,
         gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
     )
+
+
+def _draw_spare_capacity(dice, pools):
+    """The pools are small, so the default of a third would seldom allow a node."""
+    for each in pools if dice.random() < 0.3 else ():
+        each["updateStrategy"]["rollingUpdate"]["spareCapacity"] = {
+            "maxUnavailable": dice.choice([1, 2, "50%", "100%"]),
+            "maxUtilization": dice.choice(["85%", "100%"]),
+        }

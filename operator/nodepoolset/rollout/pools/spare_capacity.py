@@ -160,7 +160,8 @@ class SpareCapacity:
         """Each completes the sentence "The pool is waiting for ..."."""
         ctx = self._ctx
         for pool in ctx.pools:
-            machines = sum(not member.refusal for member in pool.members)
+            # A request that the provider has accepted may yet be refused.
+            machines = sum(bool(member.machine.provider_id) for member in pool.members)
             for backoff in pool.ledger.backoffs.values():
                 # A quota that only refuses surge is the ordinary limit of a rollout.
                 if machines < pool.ledger.replicas or backoff.reason not in FREED_BY_A_REMOVAL:
