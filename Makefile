@@ -10,7 +10,7 @@ PYTEST = $(BIN)/python -m compileall -q operator && $(BIN)/pytest -n $(WORKERS) 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: $(ENV) ## Watch three pools roll, block and recover
+demo: $(ENV) ## Watch three pools roll, block and recover, and spareCapacity save time
 	@$(BIN)/nodepoolset demo
 
 sandbox: $(ENV) ## Run a control plane, the fake cloud and the operator in .sandbox/
@@ -39,10 +39,11 @@ soak: $(ENV) ## Run random rollouts on new seeds: 10,000 in virtual time, and 50
 	$(BIN)/pytest --numprocesses $(WORKERS) -k test_random_rollouts \
 		tests/rollout tests/backends/test_random_rollouts.py
 
-bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about an hour)
+bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about two hours)
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.rollouts even uneven tight crossed
 	$(BIN)/python -m benchmarks.takeover
+	$(BIN)/python -m benchmarks.rollouts full-50 full-70 full-90
 
 bench-cloud: $(ENV) ## Time one rollout at a real cloud's pace, beside kubectl drain
 	$(BIN)/python -m benchmarks.rollouts cloud

@@ -3,6 +3,7 @@
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from queue import SimpleQueue
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake.objects import body_of, new_machine
@@ -15,8 +16,9 @@ class Deadlock(Exception):
 
 
 class Peer:
-    def __init__(self, site, *, surges, patience):
-        """A drain times out after `patience` seconds."""
+    def __init__(self, site, *, surges, patience, unavailable):
+        """A drain times out after `patience` seconds. Only `bold` reads `unavailable`."""
+        self.unavailable = unavailable
         self.site, self.surges, self.patience = site, surges, patience
         self.pools = [each["name"] for each in site.manifest["spec"]["nodePools"]]
         self.old = {pool: sorted(site.node_names(pool)) for pool in self.pools}
@@ -33,16 +35,38 @@ class Peer:
 
     def shared(self):
         """One loop per pool, but all loops take nodes from one shared queue."""
-        nodes = chain(*([(pool, node) for node in self.old[pool]] for pool in self.pools))
-        self._side_by_side([[each] for each in nodes])
+        self._from_one_queue([self.surges] * len(self.pools))
+
+    def bold(self):
+        """The shared queue, with more loops that drain first and replace a machine once it is gone.
+
+        Each of those keeps one node unavailable, and needs no extra machine.
+        """
+        self._from_one_queue([self.surges] * len(self.pools) + [False] * self.unavailable)
+
+    def _from_one_queue(self, loops):
+        """`loops` says of each loop whether it surges."""
+        nodes, queue = (
+            ((pool, node) for pool in self.pools for node in self.old[pool]),
+            SimpleQueue(),
+        )
+        for each in chain(nodes, [None] * len(loops)):
+            queue.put(each)
+
+        def loop(surges):
+            for pool, node in iter(queue.get, None):
+                self._replace(pool, node, surges)
+
+        with ThreadPoolExecutor(len(loops)) as threads:
+            list(threads.map(loop, loops))
 
     def _side_by_side(self, jobs):
         with ThreadPoolExecutor(len(self.pools)) as threads:
-            list(threads.map(lambda job: [self._replace(*each) for each in job], jobs))
+            list(threads.map(lambda job: [self._replace(*each, self.surges) for each in job], jobs))
 
-    def _replace(self, pool, node):
+    def _replace(self, pool, node, surges):
         site = self.site
-        if self.surges:
+        if surges:
             self._add(pool)
         drained = site.kubectl("drain", node, "--ignore-daemonsets", f"--timeout={self.patience}s")
         if drained.returncode:
@@ -50,7 +74,7 @@ class Peer:
             raise Deadlock
         site.kill_machine(node)
         site.wait_until(lambda: node not in site.client.now["machines"])
-        if not self.surges:
+        if not surges:
             self._add(pool)
 
     def _add(self, pool):

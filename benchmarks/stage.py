@@ -23,8 +23,8 @@ def new_sandbox(*, operator=False, **options):
 
 
 @contextmanager
-def watched_sandbox(*, operator=False):
-    with new_sandbox(operator=operator) as sandbox, closing(Client(sandbox.kubeconfig)) as client:
+def watched_sandbox(**options):
+    with new_sandbox(**options) as sandbox, closing(Client(sandbox.kubeconfig)) as client:
         yield sandbox, client
 
 

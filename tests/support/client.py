@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import defaultdict
 
 from nodepoolset.backends.fake.resources import MACHINES
@@ -27,6 +28,8 @@ class Client:
         """The objects of each kind, by key."""
         self.history = []
         """(resourceVersion, kind, key, object or None)"""
+        self.seen_at = {}
+        """When the watches showed each resourceVersion."""
         self._connected = threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(kubeconfig)))
         self._thread.start()
@@ -76,4 +79,5 @@ class _Recorder(Watch):
         with self.client.changed:
             self.client.now[self.kind] = dict(self.items)
             self.client.history.append((int(version), self.kind, key, item))
+            self.client.seen_at[int(version)] = time.monotonic()
             self.client.changed.notify_all()

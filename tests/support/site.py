@@ -225,7 +225,7 @@ class Site:
             return any(site._is_ours(item) for site in (self, *others))
 
         with self.client.changed:
-            return Witness(self.client.history, self._since, is_ours)
+            return Witness(self.client.history, self._since, is_ours, self.client.seen_at)
 
     def writes(self, *kinds):
         """The changes to our objects of these kinds that the watches have shown since."""

@@ -1,5 +1,6 @@
 """Judges a live rollout by replaying what the watches showed. It never reads a set's status."""
 
+import math
 from collections import Counter, defaultdict
 
 from nodepoolset.api import names
@@ -27,8 +28,17 @@ def node_of(pod):
     return pod and pod["spec"].get("nodeName")
 
 
+def is_schedulable(node):
+    return is_ready(node) and not node["spec"].get("unschedulable")
+
+
+def is_unschedulable(pod):
+    conditions = pod.get("status", {}).get("conditions", [])
+    return not node_of(pod) and any(each.get("reason") == "Unschedulable" for each in conditions)
+
+
 class Witness:
-    def __init__(self, history, since, is_ours):
+    def __init__(self, history, since, is_ours, seen_at):
         self.peak_nodes = 0
         self.peak_machines = 0
         self.peak_rolling = 0
@@ -48,6 +58,13 @@ class Witness:
         self.machines_made = 0
         self.bound = Counter()
         """How many pods came to each node."""
+        self.unschedulable = set()
+        """The pods for which the scheduler ever found no node."""
+        self.pending_seconds = 0.0
+        """Summed over the pods: the time from creation until they had a node, or were deleted."""
+        self.fewest_schedulable = math.inf
+        """Of the nodes that were Ready and not cordoned."""
+        self._pending_since = {}
         state = defaultdict(dict)
         for version, kind, key, item in sorted(history, key=lambda event: event[0]):
             before = state[kind].pop(key, None)
@@ -55,7 +72,17 @@ class Witness:
                 state[kind][key] = item
             if version > since and (before or key in state[kind]):
                 self._event(state, kind, key, before, item)
+                if kind == "pods":
+                    self._follow_pod(key, item, seen_at[version])
                 self._measure(state)
+
+    def _follow_pod(self, key, pod, now):
+        if pod and not node_of(pod):
+            self._pending_since.setdefault(key, now)
+            if is_unschedulable(pod):
+                self.unschedulable.add(key)
+        else:
+            self.pending_seconds += now - self._pending_since.pop(key, now)
 
     def _event(self, state, kind, key, before, after):
         if kind == "pods" and (node := node_of(after)) and not node_of(before):
@@ -87,6 +114,7 @@ class Witness:
         self.peak_machines = max(self.peak_machines, len(state["machines"]))
         self.peak_rolling = max(self.peak_rolling, rolling)
         self.peak_cordoned = max(self.peak_cordoned, len(cordoned))
+        self.fewest_schedulable = min(self.fewest_schedulable, sum(map(is_schedulable, nodes)))
         self.cordoned |= cordoned
         excluded = {node["metadata"]["name"] for node in nodes if is_excluded(node)}
         serving = [pod for pod in state["pods"].values() if is_ready(pod)]
