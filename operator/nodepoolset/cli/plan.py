@@ -22,7 +22,14 @@ from nodepoolset.manifests.checks import check_file
 from nodepoolset.preview.forecast import preview
 from nodepoolset.preview.reading import read
 from nodepoolset.preview.replica import Pace
-from nodepoolset.preview.results import Difference, Forecast, Note, PoolChange, Preview
+from nodepoolset.preview.results import (
+    Difference,
+    Forecast,
+    Note,
+    PoolChange,
+    Preview,
+    SpareCapacitySaving,
+)
 from nodepoolset.rollout.model.text import counted, quoted, span
 
 _TIMELINE_WIDTH = 30
@@ -88,7 +95,12 @@ def _parts(found: Preview) -> Iterator[RenderableType]:
         yield from _timeline(found.forecast)
     if found.comparison:
         yield Text("\nBy maximumConcurrentNodePoolUpdate", "bold")
-        yield _comparison(found)
+        yield _comparison(
+            "POLICY", [(str(f.policy), f, f == found.forecast) for f in found.comparison]
+        )
+    if found.spare_capacity:
+        yield Text("\nBy spareCapacity", "bold")
+        yield from _saving(found.spare_capacity)
     yield from _findings(Text("\nWarnings", "bold yellow"), found.warnings)
     yield from _findings(Text("\nNotes", "bold"), found.notes)
     if not found.forecast or any(pool.effects != ["nothing"] for pool in found.pools):
@@ -157,12 +169,29 @@ def _timeline(forecast: Forecast) -> Iterator[RenderableType]:
         yield _indented(f"That is once these are fixed: {', '.join(forecast.assumes_fixed)}.")
 
 
-def _comparison(found: Preview) -> RenderableType:
-    table = Table(
-        "POLICY", "DURATION", "EXTRA MACHINES", "PODS MOVED", box=None, padding=(0, 0, 0, 2)
-    )
-    for each in found.comparison:
-        policy = f"{each.policy} (the file's)" if each == found.forecast else str(each.policy)
-        took = span(each.seconds) if each.finishes else "stuck"
-        table.add_row(policy, took, str(each.peak_extra_machines), str(each.pods_moved))
+def _comparison(setting: str, rows: Sequence[tuple[str, Forecast, bool]]) -> RenderableType:
+    """Each row has the setting's value, its forecast, and whether it is the file's."""
+    titles = ("DURATION", "EXTRA MACHINES", "PODS MOVED", "LOWEST CAPACITY")
+    table = Table(setting, *titles, box=None, padding=(0, 0, 0, 2))
+    for value, each, own in rows:
+        lowest = each.lowest_capacity
+        table.add_row(
+            f"{value} (the file's)" if own else value,
+            span(each.seconds) if each.finishes else "stuck",
+            str(each.peak_extra_machines),
+            str(each.pods_moved),
+            f"{lowest.nodes} of {lowest.nodes_before} ({lowest.percent}%)" if lowest else "",
+        )
     return table
+
+
+def _saving(saving: SpareCapacitySaving) -> Iterator[RenderableType]:
+    rows = [("off", saving.off, not saving.in_file), ("on", saving.on, saving.in_file)]
+    yield _comparison("SETTING", rows)
+    if (saved := saving.seconds_saved) is not None:
+        subject = "spareCapacity saves" if saving.in_file else "spareCapacity: {} would save"
+        amount = (
+            f"about {span(saved)} ({saved / saving.off.seconds:.0%})" if saved > 0 else "no time"
+        )
+        yield _indented(f"{subject} {amount}.")
+    yield _indented("Capacity is the number of the set's nodes that are Ready and schedulable.")

@@ -45,7 +45,11 @@ def plan(
     call: typer.Context,
     file: Annotated[str, typer.Option("--filename", "-f", metavar="FILE", help=_FILE)],
     compare: Annotated[
-        bool, typer.Option("--compare", help="Compare pool concurrency 0, 1 and the file's value.")
+        bool,
+        typer.Option(
+            "--compare",
+            help="Compare pool concurrencies, and spareCapacity on and off.",
+        ),
     ] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 on a warning, but not on a note.")

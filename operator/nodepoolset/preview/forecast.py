@@ -19,6 +19,8 @@ from nodepoolset.preview.notes import checks_that_are_off, notes_on_pods
 from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.replica import Pace, populate
 from nodepoolset.preview.results import Forecast, Preview
+from nodepoolset.preview.spare_capacity import saving_of
+from nodepoolset.preview.strategies import with_strategies
 from nodepoolset.preview.timeline import Outcome, simulate
 from nodepoolset.preview.warnings import (
     certainly_leaving,
@@ -59,22 +61,29 @@ def preview(
     blockers = list(preflight_blockers(ctx, leaving))
     forecasts: dict[int, Forecast] = {}
     went_down: set[str] = set()
+    saving = None
 
     pools = [with_gates(change_of(pool, live, wanted), pool, now) for pool in ctx.pools]
     hooks = list(hook_blockers(ctx, reading))
 
-    def run(policy: int, fixes: Fixes) -> Outcome:
-        runnable = _unattended(_without_adoptions(_applied(wanted, live, policy)), pace)
+    def run(policy: int, fixes: Fixes, variant: NodePoolSet = wanted) -> Outcome:
+        runnable = _unattended(_without_adoptions(_applied(variant, live, policy)), pace)
         return simulate(_world(reading, wanted, pace, now, fixes), runnable)
+
+    def with_assumed_fixes(outcome: Outcome) -> Forecast:
+        fixed = {b.reason for b in blockers} - {b.reason for b in outcome.forecast.blockers}
+        fixed = fixed.intersection(FIXABLE) | {b.reason for b in hooks}
+        return outcome.forecast.model_copy(update={"assumes_fixed": sorted(fixed)})
 
     if len(reading.nodes) <= MAX_NODES and len(reading.pods) <= MAX_PODS:
         outcome, fixes, blockers = _run_past_blockers(ctx, partial(run, own), blockers, leaving)
         leaving, went_down = leaving | outcome.removed_nodes, outcome.went_down
         for policy in dict.fromkeys([0, 1, own] if compare else [own]):
-            forecast = (outcome if policy == own else run(policy, fixes)).forecast
-            fixed = {b.reason for b in blockers} - {b.reason for b in forecast.blockers}
-            fixed = fixed.intersection(FIXABLE) | {b.reason for b in hooks}
-            forecasts[policy] = forecast.model_copy(update={"assumes_fixed": sorted(fixed)})
+            forecasts[policy] = with_assumed_fixes(outcome if policy == own else run(policy, fixes))
+        if compare and any(pool.replaced_nodes for pool in pools):
+            saving = saving_of(
+                wanted, forecasts[own], lambda other: with_assumed_fixes(run(own, fixes, other))
+            )
     assumptions = list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts)))
     if forecasts and any(pool.gates for pool in pools):
         assumptions.append(_GATES_PASS)
@@ -93,6 +102,7 @@ def preview(
         assumptions=assumptions,
         forecast=forecasts.get(own),
         comparison=list(forecasts.values()) if compare else [],
+        spare_capacity=saving,
     )
 
 
@@ -174,19 +184,13 @@ def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
     def long_enough(deadline: str) -> str:
         return f"{max(seconds(deadline), 2 * sum(astuple(pace))):.3f}s"
 
-    def relaxed(strategy: UpdateStrategy | None) -> dict[str, object]:
-        if strategy is None:
-            return {}
+    def relaxed(strategy: UpdateStrategy) -> UpdateStrategy:
         deadline = strategy.progress_deadline and long_enough(strategy.progress_deadline)
         changes = {"approval": None, "checks": None, "progress_deadline": deadline}
-        return {"update_strategy": strategy.model_copy(update=changes)}
+        return strategy.model_copy(update=changes)
 
-    policy = resource.spec.node_pool_update_policy
-    deadline = {"progress_deadline": long_enough(policy.progress_deadline)}
-    policy = policy.model_copy(update=relaxed(policy.update_strategy) | deadline)
-    pools = [p.model_copy(update=relaxed(p.update_strategy)) for p in resource.spec.node_pools]
-    spec = resource.spec.model_copy(update={"node_pool_update_policy": policy, "node_pools": pools})
-    return resource.model_copy(update={"spec": spec})
+    deadline = long_enough(resource.spec.node_pool_update_policy.progress_deadline)
+    return with_strategies(resource, relaxed, progress_deadline=deadline)
 
 
 def _without_tickets(pool: PoolStatus) -> PoolStatus:

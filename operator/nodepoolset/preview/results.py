@@ -52,6 +52,15 @@ class Stage(Model):
     end_seconds: float | None = None
 
 
+class Capacity(Model):
+    """The fewest nodes of the set that are Ready and schedulable at one time."""
+
+    nodes: int
+    nodes_before: int
+    percent: int
+    """Of the nodes before, rounded down."""
+
+
 class Forecast(Model):
     policy: int
     """maximumConcurrentNodePoolUpdate"""
@@ -60,10 +69,21 @@ class Forecast(Model):
     """The time until the set is Ready or, if it gets stuck, until its last progress."""
     peak_extra_machines: int
     pods_moved: int
+    lowest_capacity: Capacity | None = None
+    """Absent if the set starts with no such node."""
     timeline: list[Stage]
     blockers: list[Blocker]
     assumes_fixed: list[str] = Field(default_factory=list)
     """The reasons of the warnings that it takes as fixed, in order to go on."""
+
+
+class SpareCapacitySaving(Model):
+    in_file: bool
+    """Whether a pool of the file has spareCapacity. If none has, `on` gives all the defaults."""
+    off: Forecast
+    on: Forecast
+    seconds_saved: float | None = None
+    """Absent if one of the two gets stuck."""
 
 
 class Preview(Model):
@@ -77,3 +97,4 @@ class Preview(Model):
     assumptions: list[str]
     forecast: Forecast | None = None
     comparison: list[Forecast] = Field(default_factory=list)
+    spare_capacity: SpareCapacitySaving | None = None

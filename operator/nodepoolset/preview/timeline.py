@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
+from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Blocker, Phase, PoolPhase, Status
 from nodepoolset.api.values import seconds
-from nodepoolset.preview.results import Forecast, Stage
+from nodepoolset.preview.results import Capacity, Forecast, Stage
 from nodepoolset.rollout.model.cluster import ClusterObject
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.text import counted
-from nodepoolset.rollout.model.workload import Pod
+from nodepoolset.rollout.model.workload import Node, Pod
 from nodepoolset.simulation.apps import App
 from nodepoolset.simulation.world import World
 
@@ -51,6 +52,35 @@ def simulate(world: World, resource: NodePoolSet) -> Outcome:
     return Outcome(forecast, nodes - cluster.nodes.keys(), went_down)
 
 
+class _CapacityGauge:
+    """Follows the nodes of one set that are Ready and schedulable."""
+
+    def __init__(self, world: World, set_name: str) -> None:
+        self._set_name = set_name
+        self._usable = {n.name for n in world.plane.cluster.nodes.values() if self._counts(n)}
+        self._before = self._fewest = len(self._usable)
+        world.plane.watchers.append(self._on_change)
+
+    def lowest(self) -> Capacity | None:
+        if not self._before:
+            return None
+        percent = 100 * self._fewest // self._before
+        return Capacity(nodes=self._fewest, nodes_before=self._before, percent=percent)
+
+    def _counts(self, node: Node) -> bool:
+        ours = node.labels.get(names.SET_LABEL) == self._set_name
+        return ours and node.ready and not node.unschedulable
+
+    def _on_change(self, item: ClusterObject, exists: bool) -> None:
+        if not isinstance(item, Node):
+            return
+        if exists and self._counts(item):
+            self._usable.add(item.name)
+        else:
+            self._usable.discard(item.name)
+            self._fewest = min(self._fewest, len(self._usable))
+
+
 def _forecast(world: World, resource: NodePoolSet) -> Forecast:
     start, cloud, store = world.agenda.now, world.cloud, world.store
     sizes = [len(cloud.instances)]
@@ -58,6 +88,7 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
     pending_before = Counter(
         world.plane.owners[uid] for uid, p in world.plane.cluster.pods.items() if p.node is None
     )
+    capacity = _CapacityGauge(world, resource.metadata.name)
     world.put(resource)
 
     def status() -> Status:
@@ -94,6 +125,7 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
         seconds=max(round(world.agenda.now - start - waited), 0),
         peak_extra_machines=max(sizes) - max(sizes[0], sizes[-1] if finishes else 0),
         pods_moved=world.plane.evictions,
+        lowest_capacity=capacity.lowest(),
         timeline=list(stages.values()),
         blockers=[
             *(
