@@ -1170,6 +1170,12 @@ spec:
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                             description: How long to keep a drained machine, so that load balancers can
                               deregister it. Defaults to 0s.
+                          surgeSingleReplicas:
+                            type: boolean
+                            description: Whether to restart a Deployment with one replica, so that its
+                              new pod is ready before the old one stops. Two copies then run for a while.
+                              The annotation nodepoolset.dev/surge on a Deployment overrides this. Defaults
+                              to false.
                         type: object
                       progressDeadline:
                         maxLength: 32
@@ -1873,6 +1879,12 @@ spec:
                               x-kubernetes-validations: *id031
                               description: How long to keep a drained machine, so that load balancers
                                 can deregister it. Defaults to 0s.
+                            surgeSingleReplicas:
+                              type: boolean
+                              description: Whether to restart a Deployment with one replica, so that its
+                                new pod is ready before the old one stops. Two copies then run for a while.
+                                The annotation nodepoolset.dev/surge on a Deployment overrides this. Defaults
+                                to false.
                           type: object
                         progressDeadline:
                           maxLength: 32

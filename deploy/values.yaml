@@ -22,6 +22,9 @@ outboundHosts: []
 # The namespaces of this cluster in which hooks may run Jobs. They must exist. The operator can run
 # any pod there, as any of the namespace's ServiceAccounts.
 jobNamespaces: []
+# The namespaces of this cluster in which surgeSingleReplicas may restart Deployments, or ["*"] for
+# all. They must exist. The right to patch a Deployment is the right to run any pod in its namespace.
+surgeNamespaces: []
 
 ownCluster:
   # Whether the operator may cordon and drain this cluster's own nodes.

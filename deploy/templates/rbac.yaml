@@ -63,6 +63,16 @@
 {{- include "nodepoolset.grant" (dict "root" $ "name" "jobs" "rules" ($.Files.Get "rules/jobs.yaml") "namespace" .) }}
 {{- end }}
 
+{{- if .Values.surgeNamespaces }}
+{{- if not .Values.ownCluster.enabled }}
+{{- fail "surgeNamespaces grants rights in this cluster, so it needs ownCluster.enabled. For another cluster, apply workload-cluster/deployments.yaml there." }}
+{{- end }}
+{{- include "nodepoolset.grant" (dict "root" . "name" "deployments" "rules" (.Files.Get "rules/deployments.yaml")) }}
+{{- range .Values.surgeNamespaces }}
+{{- include "nodepoolset.grant" (dict "root" $ "name" "restarts" "rules" ($.Files.Get "rules/restarts.yaml") "namespace" (trimAll "*" .)) }}
+{{- end }}
+{{- end }}
+
 {{- if .Values.ownCluster.enabled }}
 {{- include "nodepoolset.grant" (dict "root" . "name" "nodes" "rules" (.Files.Get "rules/nodes.yaml")) }}
 {{- if .Values.fakeCloud.enabled }}

@@ -16,6 +16,7 @@ ROOT = CHART.parent
 ON = {"enabled": True}
 BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON}
 EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
+EVERYTHING |= {"surgeNamespaces": ["shop"]}
 EVERYTHING |= {"jobNamespaces": ["ceph"], "outboundHosts": ["prometheus.monitoring"]}
 
 
@@ -92,6 +93,20 @@ def test_only_a_backend_that_is_enabled_brings_rights(backend, groups):
     assert len(arguments_of(after)) == len(arguments_of(before)) + 1
 
 
+def test_deployments_may_be_patched_only_in_the_listed_namespaces():
+    def rights(objects):
+        roles = of_kind(objects, "Role", "ClusterRole")
+        rules = ((role["kind"], rule) for role in roles for rule in role["rules"])
+        return sorted((k, rule["verbs"]) for k, rule in rules if "deployments" in rule["resources"])
+
+    read = ("ClusterRole", ["list", "watch"])
+    shipped = yaml.safe_load_all((CHART / "workload-cluster/deployments.yaml").read_text())
+    assert rights(rendered()) == []
+    assert rights(rendered(surgeNamespaces=["a"])) == [read, ("Role", ["patch"])]
+    assert rights(list(shipped)) == [read, ("Role", ["patch"])]
+    assert rights(rendered(surgeNamespaces=["*"])) == [read, ("ClusterRole", ["patch"])]
+
+
 def test_job_rights_exist_only_in_the_listed_namespaces():
     def with_jobs(objects):
         return [r for r in of_kind(objects, "Role", "ClusterRole") if "batch" in str(r["rules"])]
@@ -160,6 +175,8 @@ def test_the_cpu_floor_takes_the_newest_version_served(served):
         ({"fakecloud": {"enabled": True}}, "fakecloud"),
         ({"watchNamespaces": ["*"]}, "watchNamespaces"),
         ({"jobNamespaces": [""]}, "jobNamespaces"),
+        ({"surgeNamespaces": ["*", "a"]}, "surgeNamespaces"),
+        ({"surgeNamespaces": ["a"], "ownCluster": {"enabled": False}}, "needs ownCluster.enabled"),
         ({"jobNamespaces": ["a"], "ownCluster": {"enabled": False}}, "needs ownCluster.enabled"),
         ({"outboundHosts": ["*"]}, "outboundHosts"),
         ({"outboundHosts": ["http://prometheus"]}, "outboundHosts"),

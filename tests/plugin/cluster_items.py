@@ -26,7 +26,7 @@ class Items:
 
     def __init__(self, *zones):
         self.zones = zones
-        self.nodes, self.pods, self.pdbs = [], [], []
+        self.nodes, self.pods, self.pdbs, self.deployments = [], [], [], []
         self.cron_jobs, self.live = {}, None
         self.optional = {kind: [] for kind in OPTIONAL_KINDS}
         spec = NodePoolSet.model_validate(pool_set("a")).spec
@@ -88,6 +88,7 @@ class Items:
             nodes=self.nodes,
             pods=self.pods,
             pdbs=self.pdbs,
+            deployments=self.deployments,
             optional=self.optional,
             cron_jobs=self.cron_jobs,
         )

@@ -8,6 +8,7 @@ from nodepoolset.rollout.model.workload import Placement, Toleration
 from tests.support.gatekeeper import draw_gates
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import on_pool
+from tests.support.singles import draw_singles
 
 ZONES = ["zone-a", "zone-b", "zone-c"]
 AMOUNTS = [(1, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2), ("50%", 0), (0, "50%")]
@@ -43,6 +44,8 @@ class Case:
     seed: int
     gates: dict | None = None
     """Those of `draw_gates`."""
+    singles: tuple = ()
+    """Deployments with one replica that must always have a ready pod."""
 
 
 def draw_case(seed, *, cramped=False, plain=False):
@@ -124,6 +127,7 @@ def draw_case(seed, *, cramped=False, plain=False):
     blue_green = any("type" in each["updateStrategy"] for each in pools)
     at_once, enough = one_of(0, 0, 1, 2), (4, 5) if blue_green else (1, 2)
     total_surge = one_of(None, *enough)
+    singles = () if plain else draw_singles(random.Random(f"singles-{seed}"), pools)
     return Case(
         manifests=[
             pool_set(*own, name=f"set-{n}", at_once=at_once, total_surge=total_surge, deadline="5m")
@@ -137,6 +141,7 @@ def draw_case(seed, *, cramped=False, plain=False):
         faults=faults,
         mishaps=mishaps,
         seed=seed,
+        singles=singles,
         gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
     )
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
-from nodepoolset.rollout.model.actions import Evict, Grow, PatchNode, Remove
+from nodepoolset.rollout.model.actions import Evict, Grow, PatchNode, Remove, Restart
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import CORDON, selector_of
 from nodepoolset.simulation.apps import NEVER
@@ -27,6 +27,7 @@ class Referee:
         self.specs = []
         self.evictions = []
         self.removed = []
+        self.restarted = set()
         self.grown = []
         self.marked = []
         self.autoscaled = []
@@ -61,6 +62,7 @@ class Referee:
             case Evict() if node and pod and not pod.terminating:
                 assert pod.must_leave or self._stops_daemon_pods(node), f"{pod.key} had to stay"
                 self.evictions.append(action)
+                self._check_single_replica(pod)
                 self._check_availability(node)
             case Remove() if action.machine.id in machines - set(self.removed):
                 self.removed.append(action.machine.id)
@@ -72,6 +74,10 @@ class Referee:
                 self.grown.append(action)
                 self._check_surge(cloud.groups[action.group].pool)
                 self._check_policies()
+            case Restart():
+                assert action.node in machines or action.node not in cluster.nodes, "not our pod"
+                assert action.uid not in self.restarted, f"{action.pod} caused a second restart"
+                self.restarted.add(action.uid)
             case PatchNode():
                 self.marked.append(action)
                 if action.unschedulable and not node.unschedulable:
@@ -152,6 +158,20 @@ class Referee:
             strategies = [spec.strategy_of(pool) for pool in spec.node_pools]
             strategies.append(spec.node_pool_update_policy.update_strategy)
             yield from (each.drain for each in strategies if each and each.drain)
+
+    def _check_single_replica(self, pod):
+        """`pod` is as it was before its eviction."""
+        cluster, app = self.world.plane.cluster, self.world.plane.owners[pod.uid]
+        deployment = cluster.deployments.get(pod.workload)
+        if deployment is None or deployment.obstacle or self.world.resource.deleting:
+            return
+        by_default = [each.surge_single_replicas for each in self._drain_settings()]
+        asked = by_default and all(by_default) if deployment.surge is None else deployment.surge
+        plain = not (app.claims or app.placement.tolerations or names.ZONE_LABEL in app.apart_by)
+        seen_ready = (
+            pod.ready and pod.changed < self.world.agenda.now - self.world.faults.pod_lag - 1
+        )
+        assert not (asked and plain and seen_ready), f"the single replica {pod.key} was evicted"
 
     def _stops_daemon_pods(self, node):
         tainted = any(taint.key == names.REMOVING_TAINT for taint in node.taints)

@@ -7,6 +7,7 @@ from nodepoolset.rollout.model.workload import NO_SCHEDULE, PodKind, Taint
 from tests.support import controllers
 from tests.support.cases import STARTUP_TAINT
 from tests.support.scene import Scene
+from tests.support.singles import deploy_single
 
 
 def set_up(case):
@@ -24,6 +25,8 @@ def set_up(case):
             each.cloud.boot_taints["v2"] = frozenset({Taint(STARTUP_TAINT, "", NO_SCHEDULE)})
     world.deploy("agent", kind=PodKind.DAEMON, cpu=0)
     apps = [_deploy(world, number, **fields) for number, fields in enumerate(case.apps)]
+    for number, fields in enumerate(case.singles):
+        deploy_single(world, f"single-{number}", **fields)
     movable = [app for app in apps if not app.placement.tolerations]
     if case.controller == "vm":
         controllers.run_migrating_vm(world, "vm")

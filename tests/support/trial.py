@@ -10,6 +10,7 @@ from tests.support import one_by_one
 from tests.support.controllers import move_data
 from tests.support.gatekeeper import Gatekeeper
 from tests.support.mishaps import MISHAP_LASTS, befall
+from tests.support.singles import accept_downtime
 from tests.support.stage import set_up, sized_to_fit
 
 _ORDERS = (list, reversed)
@@ -101,6 +102,7 @@ def _follow_advice(world, *, rezoned):
         or ("LocalVolume" in reasons and move_data(world))
         or any(_relax_pdb(world, b) for b in blockers if b.reason == "PodReturns")
         or any(_allow_preemption(world, b) for b in blockers if "would preempt" in b.message)
+        or any(accept_downtime(world, b) for b in blockers if b.reason == "PodNotReplaced")
         or (rezoned and move_data(world, zonal=True))
     )
 

@@ -52,6 +52,7 @@ class Reason(StrEnum):
     POD_UNMANAGED = "PodUnmanaged"
     POD_RETURNS = "PodReturns"
     POD_WOULD_NOT_FIT = "PodWouldNotFit"
+    POD_NOT_REPLACED = "PodNotReplaced"
     LOCAL_VOLUME = "LocalVolume"
     VOLUME_ATTACHED = "VolumeAttached"
     HOOK_FAILED = "HookFailed"

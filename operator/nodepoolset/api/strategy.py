@@ -90,6 +90,10 @@ class DrainSettings(Input):
     remove_after: Duration | None = None
     """How long to keep a drained machine, so that load balancers can deregister it. Defaults to
     0s."""
+    surge_single_replicas: bool | None = None
+    """Whether to restart a Deployment with one replica, so that its new pod is ready before the old
+    one stops. Two copies then run for a while. The annotation nodepoolset.dev/surge on a Deployment
+    overrides this. Defaults to false."""
 
 
 _M = TypeVar("_M", bound=Input)

@@ -38,6 +38,7 @@ class Watch(Generic[T]):
         self.current = False
         """Whether `items` can be trusted."""
         self.outage: Outage | None = None
+        self.logs_forbidden = True
         self._api = api
         self._at = at
         self._parse = parse
@@ -70,7 +71,7 @@ class Watch(Generic[T]):
             return  # nothing has changed
         self.current = False
         if cause:
-            if self.outage is None:
+            if self.outage is None and (self.logs_forbidden or not forbidden):
                 log.warning("A watch broke", path=self._at, cause=cause)
             since = self.outage.since if self.outage else time.time()
             self.outage = Outage(since, cause, forbidden)

@@ -19,6 +19,7 @@ from nodepoolset.rollout.model.workload import (
     selector_of,
 )
 
+_SHARED_MODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 _CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")
 # The scheduler also reads a volume's zone from its labels. Several zones are joined by "__".
 _TOPOLOGY_LABELS = {
@@ -58,6 +59,7 @@ def claim_of(item: Json) -> Claim:
         namespace=sys.intern(meta["namespace"]),
         name=meta["name"],
         disposable=ephemeral or "deletionTimestamp" in meta,
+        shared=not _SHARED_MODES.isdisjoint(item.get("spec", {}).get("accessModes", ())),
     )
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from nodepoolset.api.status import Reason
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import CORE, POLICY, Api, ApiError, path
+from nodepoolset.cluster.deployments import DeploymentWatch, restart
 from nodepoolset.cluster.events import record
 from nodepoolset.cluster.pods import pods_on
 from nodepoolset.cluster.watch import Outage, Watch
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.model.actions import Evict, PatchNode, RecordPodEvent, Remove
+from nodepoolset.rollout.model.actions import Evict, PatchNode, RecordPodEvent, Remove, Restart
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
 from nodepoolset.rollout.model.workload import Node, Pod
 
@@ -34,6 +35,7 @@ class WorkloadCluster:
         self.uid = ""
         self.listeners: list[Listener] = []
         self.api = api
+        self.deployments = DeploymentWatch(api, self._changed)
         self._writes = asyncio.Semaphore(_MAX_CONCURRENT_WRITES)
         self._searches = asyncio.Semaphore(_MAX_CONCURRENT_SEARCHES)
         self._unidentified: Outage | None = None
@@ -138,6 +140,10 @@ class WorkloadCluster:
         except ApiError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise _why_not_evicted(error) from error
+
+    async def restart(self, action: Restart, wanted: Callable[[], bool]) -> None:
+        async with self._writes:
+            await restart(self.api, action, wanted)
 
     async def record_pod_event(self, event: RecordPodEvent) -> None:
         subject = {"apiVersion": "v1", "kind": "Pod", "uid": event.uid}

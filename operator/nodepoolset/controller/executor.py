@@ -27,6 +27,7 @@ from nodepoolset.rollout.model.actions import (
     PruneHistory,
     RecordPodEvent,
     Remove,
+    Restart,
     RunQuery,
     WriteHistory,
 )
@@ -127,6 +128,8 @@ class Executor:
                 await workload.patch_node(action)
             case Evict():
                 await workload.evict(action, lambda: self._reconciler.still_wants(action))
+            case Restart():
+                await workload.restart(action, lambda: self._reconciler.still_wants(action))
             case RecordPodEvent():
                 await workload.record_pod_event(action)
 

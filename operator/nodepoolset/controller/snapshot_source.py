@@ -67,6 +67,7 @@ class SnapshotSource:
         self._open: tuple[object, Backend[Any], asyncio.Task[object]] | None = None
         self._provider_failing_since: float | None = None
         self._jobs = JobWatches(tasks, wake)
+        self._deployments: tuple[WorkloadCluster, asyncio.Task[object]] | None = None
         self._crashes = BackendCrashes()
         self._crashed: Backend[Any] | None = None
         self._observer = Observer(wake)
@@ -79,11 +80,15 @@ class SnapshotSource:
         try:
             scope, workload = await self._connection.refresh(resource, now)
             await self._jobs.follow(resource, workload.api)
+            ledgers = filter(None, (pool.ledger for pool in resource.status.pools))
+            busy = any(ledger.slot or ledger.tickets for ledger in ledgers)
+            self._follow_deployments(workload if busy else None)
             backend = self._backend_of(ref, scope, workload)
             seen = await self._observe(resource, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
             self._jobs.stop()
+            self._follow_deployments(None)
             return Unavailable(None, _problem_of(error))
         if not workload.current:
             return _without_cluster(workload, now)
@@ -111,8 +116,16 @@ class SnapshotSource:
             readings=reconciler.readings,
             peers=reconciler.peers_on(workload.uid),
             forbidden=workload.forbidden,
+            deployments_unread=workload.deployments.unread,
         )
         return View(snapshot, backend, workload, self._history)
+
+    def _follow_deployments(self, workload: WorkloadCluster | None) -> None:
+        if self._deployments and self._deployments[0] is not workload:
+            self._deployments[1].cancel()
+            self._deployments = None
+        if workload and not self._deployments:
+            self._deployments = (workload, self._tasks.start(workload.deployments.follow()))
 
     def _backend_of(self, ref: BackendRef, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
         made_from = (ref, scope, workload)

@@ -13,6 +13,7 @@ from nodepoolset.api.status import Blocker, PoolStatus, Reason, Status
 from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.changes import change_of, differences, set_fields
+from nodepoolset.preview.deployments import note_on_deployments
 from nodepoolset.preview.fixes import FIXABLE, Fixes, fixes_for
 from nodepoolset.preview.gates import hook_blockers, notes_on_gates, with_gates
 from nodepoolset.preview.notes import checks_that_are_off, notes_on_pods
@@ -96,6 +97,7 @@ def preview(
         warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *hooks, *blockers],
         notes=[
             *checks_that_are_off(reading.forbidden),
+            *note_on_deployments(reading, wanted),
             *notes_on_gates(ctx, reading),
             *notes_on_pods(ctx, leaving, went_down),
         ],

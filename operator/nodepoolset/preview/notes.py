@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from nodepoolset.api import names
 from nodepoolset.preview.results import Note
 from nodepoolset.preview.warnings import is_awaited, on_nodes
+from nodepoolset.rollout.drain.single_replicas import verdict_on
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
@@ -42,7 +43,10 @@ def notes_on_pods(
                 notes.setdefault(("annotation", owner), _ignored_annotation(pod))
             if pod.workload and pod.healthy and not pod.runs_to_completion and owner not in seen:
                 seen.add(owner)
-                if why := _why_down(ctx.cluster, pool, pod, owner in went_down):
+                verdict = verdict_on(ctx, pool, pod)
+                why = _why_down(ctx.cluster, pool, pod, owner in went_down)
+                if why and verdict.evicts:
+                    why = ". ".join(filter(None, [why, verdict.advice]))
                     notes["downtime", owner] = _downtime(pod, why)
     return list(notes.values())
 

@@ -11,6 +11,7 @@ from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path, tolerating
 from nodepoolset.cluster.connection import api_for
+from nodepoolset.cluster.deployments import DEPLOYMENTS
 from nodepoolset.cluster.jobs import batch_path
 from nodepoolset.cluster.secrets import read_kubeconfig
 from nodepoolset.cluster.wire_jobs import cron_job_of
@@ -27,6 +28,8 @@ class Reading:
     pdbs: list[Json]
     optional: Mapping[str, list[Json]]
     """The items of each of `OPTIONAL_KINDS` that the user may list."""
+    deployments: list[Json] | None = None
+    """None if the user may not list them."""
     cron_jobs: Mapping[str, CronJob | None] = field(default_factory=dict)
     """Those of the hooks that the user may get. None means that it does not exist."""
 
@@ -74,6 +77,9 @@ async def _read_from(api: Api, live: NodePoolSet | None, wanted: NodePoolSet) ->
     for name, kind in OPTIONAL_KINDS.items():
         with tolerating(HTTPStatus.FORBIDDEN):
             optional[name] = await api.items(kind.path)
+    deployments = None
+    with tolerating(HTTPStatus.FORBIDDEN):
+        deployments = await api.items(DEPLOYMENTS)
     cron_jobs = {}
     for key in {*cron_jobs_of(wanted), *(cron_jobs_of(live) if live else ())}:
         with tolerating(HTTPStatus.FORBIDDEN):
@@ -81,6 +87,7 @@ async def _read_from(api: Api, live: NodePoolSet | None, wanted: NodePoolSet) ->
             cron_jobs[key] = cron_job_of(item) if item else None
     return Reading(
         cron_jobs=cron_jobs,
+        deployments=deployments,
         optional=optional,
         live=live,
         nodes=await api.items(path(CORE, "nodes")),

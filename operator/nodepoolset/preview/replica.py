@@ -14,6 +14,7 @@ from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import Json
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.preview.agents import Agents, assumed_daemon_sets
+from nodepoolset.preview.deployments import copy_deployments
 from nodepoolset.preview.fixes import Fixes
 from nodepoolset.preview.reading import Reading
 from nodepoolset.rollout.model.desired import resolve
@@ -78,7 +79,8 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, fi
     runnable = CronJob(suspended=True, sets=frozenset({f"{meta.namespace}/{meta.name}"}))
     for key in (*cron_jobs_of(wanted), *cron_jobs_of(reading.live or wanted)):
         world.plane.jobs.cron_jobs[key] = runnable
-    for owned in filter(None, map(fixes.apply_to_pods, _by_owner(reading.pods))):
+    by_owner = copy_deployments(world, reading, wanted, _by_owner(reading.pods))
+    for owned in filter(None, map(fixes.apply_to_pods, by_owner)):
         pods = [_with_failure(pod, world.agenda.now - pace.pod_start) for pod in owned]
         world.plane.take_over(_app_of(pods, pace), pods)
     world.plane.rules += fixes.apply_to_pdbs(map(_rule_of, reading.pdbs))

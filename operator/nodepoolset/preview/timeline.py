@@ -124,8 +124,8 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
         finishes=finishes,
         seconds=max(round(world.agenda.now - start - waited), 0),
         peak_extra_machines=max(sizes) - max(sizes[0], sizes[-1] if finishes else 0),
-        pods_moved=world.plane.evictions,
         lowest_capacity=capacity.lowest(),
+        pods_moved=world.plane.evictions + world.plane.deployments.restarts,
         timeline=list(stages.values()),
         blockers=[
             *(

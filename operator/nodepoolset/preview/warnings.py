@@ -8,6 +8,7 @@ from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Blocker
 from nodepoolset.preview.replica import PROVIDER_POOL_LABELS
 from nodepoolset.rollout.drain.preflight import Preflight, never_allowed
+from nodepoolset.rollout.drain.single_replicas import verdict_on
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
@@ -43,9 +44,10 @@ def preflight_blockers(ctx: PlanContext, leaving: Collection[str]) -> Iterator[B
         for pod in ctx.cluster.pods_to_drain(member.node_name):
             if is_awaited(pool, pod):
                 continue
-            for pdb in ctx.cluster.pdbs_of(pod):
+            verdict = verdict_on(ctx, pool, pod)
+            for pdb in ctx.cluster.pdbs_of(pod) if verdict.evicts else ():
                 if pdb.never_allows and pdb.charges(pod):
-                    yield never_allowed(pod, pdb).as_blocker()
+                    yield never_allowed(pod, pdb, verdict).as_blocker()
             yield from (wait.as_blocker() for wait in preflight.blockers(pod, member))
             yield from _provider_pool_labels(pod)
 

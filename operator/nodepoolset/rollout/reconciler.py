@@ -11,9 +11,10 @@ from nodepoolset.api.rollouts import Rollout
 from nodepoolset.api.status import Ledger, Status, Step
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.coordinator import Coordinator
-from nodepoolset.rollout.model.actions import Action, Evict
+from nodepoolset.rollout.model.actions import Action, Evict, Restart
 from nodepoolset.rollout.model.attempts import PROBE_EVERY, Attempts
 from nodepoolset.rollout.model.cluster import ClusterObject
+from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.peers import Peer
 from nodepoolset.rollout.model.readings import Readings
 from nodepoolset.rollout.planner import Plan
@@ -22,6 +23,8 @@ from nodepoolset.rollout.triggers import AT_ONCE, NEVER, SOON, ReconcileTriggers
 # Lets one pass handle the changes of many sets.
 _PEER_DELAY = 0.25
 _FORGET_READING_AFTER = 300.0
+# Events are recorded only with a write of the status, and these come with no change of a ledger.
+_ANNOUNCEMENTS = (EventReason.SURGE_STARTED, EventReason.SURGE_REFUSED)
 _REPORT_EVERY = 1.0
 _REPORT_WAITS_EVERY = 10.0
 
@@ -90,7 +93,9 @@ class Reconciler:
         if plan.finished and not self.attempts.any_running:
             yield RemoveFinalizer()
             return
-        if (due := _store_at(stored, plan.status, self._stored_at)) is not None:
+        announces = any(event.reason in _ANNOUNCEMENTS for event in plan.events)
+        due = 0.0 if announces else _store_at(stored, plan.status, self._stored_at)
+        if due is not None:
             if due <= self._clock():
                 yield StoreStatus()
                 self._stored_at = self._clock()
@@ -109,7 +114,7 @@ class Reconciler:
         for action in actions:
             self.attempts.began(action, self._clock())
 
-    def still_wants(self, eviction: Evict) -> bool:
+    def still_wants(self, eviction: Evict | Restart) -> bool:
         """An eviction may wait in a queue, and the latest plan may have stopped its drain."""
         return eviction.node in self._evicting
 

@@ -11,6 +11,7 @@ from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.model.actions import Action
 from nodepoolset.rollout.model.cluster import ClusterObject
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.deployments import Deployment
 from nodepoolset.rollout.model.volumes import Claim, Volume
 from nodepoolset.rollout.model.workload import (
     PDB,
@@ -45,7 +46,7 @@ class ReconcileTriggers:
         self._provider_ids = {member.machine.provider_id for _, member in ctx.members()}
         self._namespaces: set[str] = set()
         self._workloads: set[str] = set()
-        """Those with no PDB whose last ready replica a drain may be waiting with."""
+        """Those with no PDB whose last ready replica a drain may be waiting with, or that surge."""
         self._busy = any(pool.ledger.slot or pool.tickets for pool in ctx.pools)
         gates = (gate for pool in ctx.pools if pool.desired for gate in pool.desired.gates)
         self._gated = {daemon_set_workload(gate.daemon_set) for gate in gates if gate.daemon_set}
@@ -64,6 +65,7 @@ class ReconcileTriggers:
                 self._pdbs.update(pdb.key for pdb in ctx.cluster.pdbs_of(pod))
             if drain.ticket.last_replica_since:
                 self._workloads.update(pod.workload for pod in (*drain.to_evict, *drain.returned))
+            self._workloads.update(p.workload for p in drain.to_evict if p.uid in drain.surging)
             for key in drain.needed_pdbs if drain.ticket.step is not Step.WAITING else ():
                 self._drains_by_pdb[key].append(drain)
 
@@ -77,6 +79,9 @@ class ReconcileTriggers:
                 return SOON if on_demand else LATER if self._awaited else NEVER
             case Volume() | Claim() | Service():
                 return SOON if self._awaited else LATER if self._busy else NEVER
+            case Deployment():
+                near = item.namespace in self._namespaces
+                return AT_ONCE if item.workload in self._workloads else LATER if near else NEVER
             case DaemonSet():
                 return SOON if self._busy else NEVER
             case Pod() if item.node in self._awaited:

@@ -11,6 +11,7 @@ from nodepoolset.api.status import Reason
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.actions import Evict, PatchNode, RecordPodEvent
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
+from nodepoolset.rollout.model.deployments import Deployment
 from nodepoolset.rollout.model.readings import Query
 from nodepoolset.rollout.model.volumes import Claim, Volume
 from nodepoolset.rollout.model.workload import (
@@ -26,6 +27,7 @@ from nodepoolset.rollout.model.workload import (
 )
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.apps import NEVER, App, PDBSpec
+from nodepoolset.simulation.deployments import DeploymentController
 from nodepoolset.simulation.jobs import JobController
 from nodepoolset.simulation.scheduler import Scheduler
 
@@ -48,6 +50,7 @@ class ControlPlane:
         self.pod_events: list[RecordPodEvent] = []
         self.evictions = 0
         self.jobs = JobController(agenda)
+        self.deployments = DeploymentController(self.cluster, self._put_deployment, self._stop)
         self.answer_query: Callable[[Query], tuple[float, ...] | str] = lambda query: ()
         """Prometheus. It returns the query's values, or why there are none."""
         self._pods_of = defaultdict[App, dict[str, Pod]](dict)
@@ -157,10 +160,17 @@ class ControlPlane:
         pdbs = self.cluster.pdbs_of(pod) if pod.phase is PodPhase.RUNNING else []
         if len(pdbs) > 1 or any(each.charges(pod) and each.allowed <= 0 for each in pdbs):
             raise RetryAfter("the eviction would violate a PDB")
-        app = self.owners[pod.uid]
         self.evictions += pod.node in self.cluster.nodes
-        self.change_pod(pod.uid, ends_by=self._agenda.now + app.grace_period)
+        self._stop(pod)
+
+    def _stop(self, pod: Pod) -> None:
+        self.change_pod(pod.uid, ends_by=self._agenda.now + self.owners[pod.uid].grace_period)
         self._stop_if_able(self.cluster.pods[pod.uid])
+
+    def _put_deployment(self, deployment: Deployment) -> None:
+        for pod in self.cluster.pods_of(deployment.workload):
+            self._changed_apps[self.owners[pod.uid]] = None
+        self._put(deployment)
 
     def _stop_if_able(self, pod: Pod) -> None:
         node, takes = self.cluster.nodes.get(pod.node or ""), self.owners[pod.uid].stop_time
@@ -187,6 +197,7 @@ class ControlPlane:
                 pods = [
                     pod for pod in self.pods_of(app) if pod.must_leave or app.runs_to_completion
                 ]
+                pods = self.deployments.reconcile(app, pods)
                 alive = sum(bool(app.claims) or not pod.terminating for pod in pods)
                 for _ in range(app.replicas - alive):
                     self.add_pod(app)

@@ -22,6 +22,7 @@ from nodepoolset.rollout.model.actions import (
     PruneHistory,
     RecordPodEvent,
     Remove,
+    Restart,
     RunQuery,
     WriteHistory,
 )
@@ -191,6 +192,10 @@ class Driver:
                 if not self.reconciler.still_wants(action):
                     raise RetryAfter("its drain has stopped")
                 self.plane.evict(action)
+            case Restart():
+                if not self.reconciler.still_wants(action):
+                    raise RetryAfter("its drain has stopped")
+                self.plane.deployments.restart(action)
             case RecordPodEvent():
                 self.plane.pod_events.append(action)
             case CreateJob():

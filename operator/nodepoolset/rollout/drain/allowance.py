@@ -39,10 +39,19 @@ class Allowance:
         for pod in (pod for each in removals for pod in _stopping_with(each, ctx.cluster)):
             if pod.healthy:
                 self.reserve(pod)
+        # Its new pod raises what the PDB allows, just before the Deployment stops this one.
+        for pod in ctx.cluster.pods_being_replaced() if drains else ():
+            if pod.healthy and not any(drain.evicts(pod) for drain in drains):
+                self.reserve(pod)
         for eviction in (each for peer in peers for each in _not_yet_started(peer)):
             self._disrupted.add(eviction.uid)
             if eviction.pdb:
                 self._used[eviction.pdb] += 1
+
+    @property
+    def between_passes(self) -> bool:
+        """No status is stored then, and so no Event is recorded."""
+        return self._only is not None
 
     def left(self, pdb: PDB) -> int:
         key = pdb.key

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from nodepoolset.api.status import Reason, Step, Ticket
+from nodepoolset.rollout.drain import restarts
 from nodepoolset.rollout.drain.preflight import Preflight, never_allowed
+from nodepoolset.rollout.drain.single_replicas import Verdict, siblings_of, verdict_on
 from nodepoolset.rollout.model.attempts import Result
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import LEAVING, Member
@@ -34,6 +36,10 @@ class Drain:
     member: Member
     state: DrainState = DrainState.MOVING
     to_evict: list[Pod] = field(default_factory=list)
+    surging: dict[str, Verdict] = field(default_factory=dict)
+    """By UID, the pods of `to_evict` that are not evicted, because their new pod starts first."""
+    refused: dict[str, Verdict] = field(default_factory=dict)
+    """By UID, those that are evicted although that was asked for."""
     terminating: list[Pod] = field(default_factory=list)
     not_evictable: list[Pod] = field(default_factory=list)
     returned: list[Pod] = field(default_factory=list)
@@ -87,6 +93,9 @@ class Drain:
         moving = self.state is DrainState.MOVING
         return {*self.needed_pdbs, *self.used_pdbs} if moving else self.stalled_pdbs
 
+    def evicts(self, pod: Pod) -> bool:
+        return pod.node == self.node and pod in self.to_evict and pod.uid not in self.surging
+
     def _moves_pods(self, ctx: PlanContext) -> bool:
         if self.pool.observed.frozen or self.holds_data or not (self.pods_left or self.returned):
             return False
@@ -138,7 +147,9 @@ def assess(ctx: PlanContext, pool: Pool, member: Member, preflight: Preflight) -
         drain.state = DrainState.BLOCKED
     for pdb in drain.needed_pdbs.values():
         if pdb.allowed <= 0:
-            _find_awaited_pods(ctx, drain, pdb)
+            _await_pods(ctx, drain, ctx.cluster.unready_under(pdb), pdb)
+    for pod in (each for each in drain.to_evict if each.uid in drain.surging):
+        _await_pods(ctx, drain, [new for new in siblings_of(ctx.cluster, pod) if not new.ready])
     return drain
 
 
@@ -159,14 +170,20 @@ def _classify(ctx: PlanContext, drain: Drain, pod: Pod, preflight: Preflight) ->
         drain.waits.append(_wait_for_job(ctx, drain, pod) or blocker)
     elif _has_returned(drain, pod):
         drain.returned.append(pod)
+    elif not (verdict := verdict_on(ctx, drain.pool, pod)).evicts:
+        drain.to_evict.append(pod)
+        drain.surging[pod.uid] = verdict
+        drain.waits += filter(None, [restarts.denial(ctx, pod, verdict)])
     else:
         drain.to_evict.append(pod)
+        if verdict.refusal:
+            drain.refused[pod.uid] = verdict
         for pdb in ctx.cluster.pdbs_of(pod):
             if pdb.charges(pod):
                 drain.needed_pdbs[pdb.key] = pdb
                 if pdb.never_allows:
                     drain.stalled_pdbs.add(pdb.key)
-                    drain.waits.append(never_allowed(pod, pdb))
+                    drain.waits.append(never_allowed(pod, pdb, verdict))
         if last and last.failed and last.problem:
             denial = quoted(last.problem.message)
             message = (
@@ -221,15 +238,15 @@ def _past_grace_period(drain: Drain, pod: Pod) -> Wait:
     return Wait.blocked_by_pod(Reason.POD_TERMINATING, pod, message)
 
 
-def _find_awaited_pods(ctx: PlanContext, drain: Drain, pdb: PDB) -> None:
-    """The PDB allows no disruptions until its unready pods are ready."""
-    for pod in ctx.cluster.unready_under(pdb):
+def _await_pods(ctx: PlanContext, drain: Drain, unready: list[Pod], pdb: PDB | None = None) -> None:
+    """The drain cannot go on until these are ready. With `pdb`, that is what waits for them."""
+    for pod in unready:
         if pod.unschedulable:
             drain.unschedulable_pods.append(pod)
             drain.starving |= ctx.set_timer(pod.changed + _STARVES_AFTER).expired
         elif pod.node and not pod.trouble:
             drain.starting_on.add(pod.node)
         if ctx.set_timer(pod.changed + STALLS_AFTER).expired:
-            drain.stalled_pdbs.add(pdb.key)
+            drain.stalled_pdbs.update([pdb.key] if pdb else ())
             state = DrainState.STARVED if pod.unschedulable else DrainState.BLOCKED
             drain.state = max(drain.state, state)

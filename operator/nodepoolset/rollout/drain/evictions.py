@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason, Step
-from nodepoolset.rollout.drain import last_replica
+from nodepoolset.rollout.drain import last_replica, restarts
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.diagnosis import report_pdb_wait, report_terminating_pods
 from nodepoolset.rollout.drain.drain import Drain
@@ -12,6 +12,7 @@ from nodepoolset.rollout.drain.node_patches import is_cordoned
 from nodepoolset.rollout.drain.ordering import wait_for_claim
 from nodepoolset.rollout.drain.room import Room
 from nodepoolset.rollout.drain.scarce_room import ScarceRoom
+from nodepoolset.rollout.drain.single_replicas import Move
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.attempts import PROBE_EVERY, Result
 from nodepoolset.rollout.model.context import PlanContext
@@ -86,6 +87,9 @@ class _Evictions:
         for pod in drain.to_evict:
             if (pod.critical and critical_last) or self._is_being_evicted(pod):
                 continue
+            if pod.uid in drain.surging:
+                self._replace_first(drain, pod, may_restart=may_evict)
+                continue
             pdb = next((each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod)), None)
             if pdb and (allowance.left(pdb) <= 0 or self._peer_with_first_claim(drain, pdb.key)):
                 refused[pdb.key].append(pod)
@@ -102,6 +106,14 @@ class _Evictions:
         for key, pods in refused.items():
             self._wait_for_pdb(drain, ctx.cluster.pdbs[key], pods, may_evict=may_evict)
 
+    def _replace_first(self, drain: Drain, pod: Pod, *, may_restart: bool) -> None:
+        ctx, verdict = self._ctx, drain.surging[pod.uid]
+        due = may_restart and verdict.move is Move.RESTART and not self._allowance.between_passes
+        if due and not self._stays_for_now(drain, pod, None):
+            restarts.restart(ctx, drain.pool, pod)
+        if not restarts.denial(ctx, pod, verdict):
+            drain.pool.report.add(restarts.wait_for_replacement(ctx, pod, verdict))
+
     def _keeps_critical_pods(self, drain: Drain) -> bool:
         """A blocker may clear only once its neighbours have left. A slow start needs only time."""
         only_slow = drain.starting_on and not (drain.waits or is_overdue(self._ctx, drain.pool))
@@ -117,12 +129,15 @@ class _Evictions:
         return not (isinstance(last.action, Evict) and last.action.probe)
 
     def _evict(self, drain: Drain, pod: Pod, pdb: PDB | None, *, probe: bool = False) -> bool:
-        if self._stays_for_now(drain, pod, pdb):
+        refused = None if probe else drain.refused.get(pod.uid)
+        if (refused and self._allowance.between_passes) or self._stays_for_now(drain, pod, pdb):
             return False
         eviction = Evict.of(pod, pdb, probe=probe)
         if due := self._ctx.set_timer(self._ctx.attempts.due_at(eviction)).expired:
             self._ctx.request(eviction)
             self._allowance.use(pod, pdb)
+            if refused:
+                restarts.warn_of_refusal(self._ctx, drain.pool, pod, refused)
         return due
 
     def _peer_with_first_claim(self, drain: Drain, pdb: str) -> DrainSummary | None:

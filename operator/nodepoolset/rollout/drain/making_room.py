@@ -15,10 +15,12 @@ from nodepoolset.rollout.drain.last_replica import is_last_replica
 from nodepoolset.rollout.drain.ordering import gets_a_node
 from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.drain.room import Room
+from nodepoolset.rollout.drain.single_replicas import verdict_on
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.member import Member
+from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import record_progress
 from nodepoolset.rollout.model.workload import PDB, Node, Pod, PodKind
 
@@ -110,13 +112,18 @@ class _RoomFor:
     def _movable(self, member: Member) -> list[Pod]:
         # The replacement of a pod that is evicted here is newer, so no pod goes to and fro.
         until = self._pending.changed + STALLS_AFTER
+        pool = next(pool for pool in self._ctx.pools if member in pool.members)
         return [
             pod
             for pod in self._staying_on(member.name)
             if pod.kind is PodKind.MANAGED and pod.must_leave and pod.created < until
             if not (pod.runs_to_completion or self._preflight.first_blocker(pod, member))
-            if self._may_evict(pod)
+            if self._may_evict(pod) and not self._is_to_be_surged(pool, pod)
         ]
+
+    def _is_to_be_surged(self, pool: Pool, pod: Pod) -> bool:
+        verdict = verdict_on(self._ctx, pool, pod)
+        return bool(verdict.refusal) or not verdict.evicts
 
     def _pdb_of(self, pod: Pod) -> PDB | None:
         return next((pdb for pdb in self._ctx.cluster.pdbs_of(pod) if pdb.charges(pod)), None)

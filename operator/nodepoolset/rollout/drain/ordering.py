@@ -162,7 +162,8 @@ class _Ordering:
         for pod in unplaced:
             # The last pods to leave may stay Pending, as many as the PDB allows.
             pdbs = (pdb for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
-            if any(pending[pdb.key] > pdb.allowed for pdb in pdbs) or room.fits_on(pod, contested):
+            must_run = pod.uid in drain.surging or any(pending[b.key] > b.allowed for b in pdbs)
+            if must_run or room.fits_on(pod, contested):
                 return pod
         return None
 

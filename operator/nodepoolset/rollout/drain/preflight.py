@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.fit import SchedulingFit
+from nodepoolset.rollout.drain.single_replicas import Verdict, verdict_on
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import ARRIVING, Member
 from nodepoolset.rollout.model.pool import Pool
@@ -46,7 +47,8 @@ class Preflight:
     def _cost(self, pool: Pool, member: Member) -> Cost:
         cluster = self._ctx.cluster
         pods = cluster.pods_to_drain(member.node.name) if member.node else []
-        needs = Counter(pdb.key for pod in pods for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+        evicted = (p for p in pods if cluster.pdbs_of(p) and verdict_on(self._ctx, pool, p).evicts)
+        needs = Counter(pdb.key for p in evicted for pdb in cluster.pdbs_of(p) if pdb.charges(p))
         if (
             self.node_blocker(pool, member)
             or any(cluster.pdbs[key].never_allows for key in needs)
@@ -175,7 +177,7 @@ def _has_lost_its_node(member: Member) -> bool:
     return running and member.step not in (*ARRIVING, Step.REMOVING)
 
 
-def never_allowed(pod: Pod, pdb: PDB) -> Wait:
+def never_allowed(pod: Pod, pdb: PDB, verdict: Verdict) -> Wait:
     """For a PDB that `never_allows`. The drain still asks for the pod's eviction."""
     if pdb.trouble:
         why = f"Kubernetes cannot compute its status ({quoted(pdb.trouble)}). Fix the PDB"
@@ -190,6 +192,7 @@ def never_allowed(pod: Pod, pdb: PDB) -> Wait:
             "pod when its eviction is requested, look at that controller: the operator asks every "
             "5 s. Otherwise add a replica, or relax the PDB"
         )
+        why = ". ".join(filter(None, [why, verdict.advice]))
     message = f"is under PodDisruptionBudget {pdb.key}, which can never allow an eviction: {why}"
     return Wait.blocked_by_pod(Reason.POD_DISRUPTION_BUDGET, pod, message, pdb)
 

@@ -17,8 +17,9 @@ from nodepoolset.rollout.model.workload import PDB, Pod
 
 
 def pods_that_must_run(ctx: PlanContext, drain: Drain) -> list[Pod]:
-    found: list[Pod] = []
-    for key, pods in _by_pdb(ctx, drain.to_evict).items():
+    found = [pod for pod in drain.to_evict if pod.uid in drain.surging]
+    evicted = (pod for pod in drain.to_evict if pod.uid not in drain.surging)
+    for key, pods in _by_pdb(ctx, evicted).items():
         pdb = ctx.cluster.pdbs[key]
         if (spare := pdb.expected - pdb.desired) > 0:
             found += pods[:-spare]
@@ -51,6 +52,7 @@ class ScarceRoom:
         if drain not in self._waiting:
             # Critical pods go last, so no other pod may wait for them.
             first = [pod for pod in drain.to_evict if not pod.critical] or drain.to_evict
+            first = [pod for pod in first if pod.uid not in drain.surging]
             self._waiting[drain] = {
                 key
                 for key, pods in _by_pdb(self._ctx, first).items()

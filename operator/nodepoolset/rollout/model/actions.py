@@ -125,6 +125,22 @@ class Evict:
         return ("evict", self.uid)
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Restart:
+    """Replaces a pod by a rollout of its Deployment, if that is at resourceVersion `version`."""
+
+    namespace: str
+    deployment: str
+    version: str = field(compare=False)
+    pod: str
+    uid: str
+    node: str
+
+    @property
+    def key(self) -> Key:
+        return ("restart", self.uid)
+
+
 @dataclass(frozen=True, slots=True)
 class RecordPodEvent:
     """An Event on a Pod that says why it gets no placement group."""
@@ -205,6 +221,7 @@ Action = (
     ProviderCall
     | PatchNode
     | Evict
+    | Restart
     | RecordPodEvent
     | CreateJob
     | DeleteJob

@@ -100,6 +100,9 @@ class Attempts:
         last = self.last_eviction(pod_uid)
         return last is not None and last.result in _TAKING_EFFECT and now < last.repeat_at
 
+    def last_restart(self, pod_uid: str) -> Attempt | None:
+        return self.latest.get(("restart", pod_uid))
+
     def last_patch(self, node: str) -> Attempt | None:
         return self.latest.get(("node", node))
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
+from nodepoolset.rollout.model.deployments import Deployment
 from nodepoolset.rollout.model.volumes import Claim, Volume, Volumes
 from nodepoolset.rollout.model.workload import (
     PDB,
@@ -19,7 +20,7 @@ from nodepoolset.rollout.model.workload import (
     selects,
 )
 
-ClusterObject = Node | Pod | PDB | Volume | Claim | DaemonSet | Service
+ClusterObject = Node | Pod | PDB | Volume | Claim | DaemonSet | Service | Deployment
 _MAX_REMEMBERED = 5000
 _T = TypeVar("_T")
 _Label = tuple[str, str, str]  # namespace, key, value
@@ -34,6 +35,9 @@ class Cluster:
         self.unbound_pods: dict[str, Pod] = {}
         self.pdbs: dict[str, PDB] = {}
         self.daemon_sets: dict[str, DaemonSet] = {}
+        self.deployments: dict[str, Deployment] = {}
+        """By their pods' `workload`. See `Snapshot.deployments_unread`."""
+        self._restarted_for: dict[str, str] = {}
         self.volumes = Volumes()
         self.priorities = Counter[int]()
         """How many pods have each priority."""
@@ -87,6 +91,10 @@ class Cluster:
                     self._pdbs_by_label[label][item.key] = item.selector or ()
             case DaemonSet():
                 self.daemon_sets[item.key] = item
+            case Deployment():
+                self.deployments[item.workload] = item
+                if item.restarted_for:
+                    self._restarted_for[item.workload] = item.restarted_for
             case Service():
                 if item.local_selector is not None:
                     self._local_services[item.namespace][item.name] = item.local_selector
@@ -125,6 +133,9 @@ class Cluster:
             case DaemonSet():
                 self._critical_by_node.clear()
                 self.daemon_sets.pop(item.key, None)
+            case Deployment():
+                self.deployments.pop(item.workload, None)
+                self._restarted_for.pop(item.workload, None)
             case Service():
                 _remove_from(self._local_services, item.namespace, item.name)
             case Volume() | Claim():
@@ -136,7 +147,7 @@ class Cluster:
             for namespace, selectors in self._local_services.items()
             for name, selector in selectors.items()
         )
-        kinds = (self.nodes, self.pods, self.pdbs, self.daemon_sets)
+        kinds = (self.nodes, self.pods, self.pdbs, self.daemon_sets, self.deployments)
         items: list[ClusterObject] = [item for kind in kinds for item in kind.values()]
         return [*items, *self.volumes.by_name.values(), *self.volumes.claims.values(), *services]
 
@@ -155,6 +166,10 @@ class Cluster:
 
     def pods_of(self, workload: str) -> Collection[Pod]:
         return self._pods_by_workload.get(workload, {}).values()
+
+    def pods_being_replaced(self) -> list[Pod]:
+        """Those for which the operator has restarted a Deployment."""
+        return [self.pods[uid] for uid in self._restarted_for.values() if uid in self.pods]
 
     def daemon_pod(self, daemon_set: str, node: str) -> Pod | None:
         """That DaemonSet's pod on the node. While it is being updated, the one that is ready."""

@@ -31,6 +31,7 @@ class DrainRules:
     protect_without_pdb: float
     stop_daemon_pods: bool
     remove_after: float
+    surge_single_replicas: bool
 
 
 class SpareRules(NamedTuple):
@@ -202,6 +203,7 @@ def drain_rules(given: DrainSettings | None) -> DrainRules:
         protect_without_pdb=seconds(given.protect_without_pdb or "5m"),
         stop_daemon_pods=bool(given.stop_daemon_pods),
         remove_after=seconds(given.remove_after or "0"),
+        surge_single_replicas=bool(given.surge_single_replicas),
     )
 
 

@@ -43,6 +43,8 @@ class EventReason(StrEnum):
     SOAK_STARTED = "SoakStarted"
     PODS_LEFT_ON_NODE = "PodsLeftOnNode"
     LAST_REPLICA_EVICTED = "LastReplicaEvicted"
+    SURGE_STARTED = "ReplicaSurged"
+    SURGE_REFUSED = "ReplicaNotSurged"
     LOCAL_VOLUME_DISCARDED = "LocalVolumeDiscarded"
     DAEMON_PODS_LEFT = "DaemonPodsLeft"
     MARKS_LEFT_BEHIND = "MarksLeftBehind"

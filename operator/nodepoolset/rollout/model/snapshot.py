@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.attempts import Attempts
 from nodepoolset.rollout.model.cluster import Cluster
+from nodepoolset.rollout.model.deployments import Unread
 from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.jobs import Jobs
 from nodepoolset.rollout.model.peers import Peer
@@ -26,6 +27,8 @@ class Snapshot:
     """The cluster's other sets. Like `cluster`, this stays current between passes."""
     forbidden: frozenset[str] = frozenset()
     """The optional resources that the operator may not watch, such as daemonsets.apps."""
+    deployments_unread: Unread | None = None
+    """With this, `cluster.deployments` cannot be trusted. They are not read for a set at rest."""
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     """What a new node would offer, for each pool with onDemand."""
     candidates: Mapping[str, Candidate] = field(default_factory=dict)

@@ -29,6 +29,8 @@ class Claim:
     name: str
     disposable: bool = False
     """It is being deleted, or it is an ephemeral volume that is deleted with its pod."""
+    shared: bool = False
+    """Pods on several nodes can use it at once."""
 
     @property
     def key(self) -> str:
