@@ -10,7 +10,7 @@ import re
 from contextlib import asynccontextmanager, suppress
 
 from nodepoolset.cluster.api import ApiError, path
-from nodepoolset.cluster.wire import label_selector_of
+from nodepoolset.cluster.wire_scheduling import label_selector_of
 from nodepoolset.rollout.model.workload import selects
 from tests.support.webhook import ADMISSION, serving
 

@@ -276,12 +276,8 @@ def simulated_plane(*items):
         plane.add(wire_optional.volume_of(item))
     for name, members in by_app.items():
         pods = [wire.pod_of(item) for item in members]
-        app = replace(
-            _app_of(pods, _PACE),
-            # A preview reads neither a controller's scale nor a topology spread.
-            replicas=scales.get(full_name(name), len(pods)),
-            max_skew=_skew_by_hostname(members[0]),
-        )
+        # A preview does not read a controller's scale.
+        app = replace(_app_of(pods, _PACE), replicas=scales.get(full_name(name), len(pods)))
         plane.take_over(app, pods)
     plane.apps.clear()  # As in the sandbox, no controller replaces a pod.
     plane.rules += map(_rule_of, by_kind["PodDisruptionBudget"])
@@ -293,8 +289,3 @@ def simulated_plane(*items):
 def _as_stored(item):
     meta = {"namespace": NAMESPACE, "uid": item["metadata"]["name"], "creationTimestamp": _START}
     return item | {"metadata": item["metadata"] | meta | {"resourceVersion": "1", "generation": 1}}
-
-
-def _skew_by_hostname(item):
-    spreads = item["spec"].get("topologySpreadConstraints", ())
-    return next((s["maxSkew"] for s in spreads if s["topologyKey"] == names.HOSTNAME_LABEL), None)

@@ -1,11 +1,9 @@
 """Converts Kubernetes JSON to and from the planner's Nodes, Pods and PDBs."""
 
-import json
 import sys
 from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain
 
 from kubernetes.utils.quantity import parse_quantity
 from pydantic import ValidationError
@@ -14,21 +12,21 @@ from nodepoolset.api import names
 from nodepoolset.api.base import Model
 from nodepoolset.api.values import Timestamp
 from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.wire_scheduling import (
+    constraints_of,
+    label_selector_of,
+    placement_of,
+    requests_of,
+)
 from nodepoolset.rollout.model.actions import PatchNode
 from nodepoolset.rollout.model.workload import (
-    NODE_NAME_FIELD,
     PDB,
     Marks,
     Node,
-    Placement,
     Pod,
     PodKind,
     PodPhase,
-    Requirement,
-    Selector,
     Taint,
-    Toleration,
-    selector_of,
 )
 
 _MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
@@ -39,7 +37,6 @@ _DO_NOT_DISRUPT = {
     "karpenter.sh/do-not-disrupt": True,
     "cluster-autoscaler.kubernetes.io/safe-to-evict": False,
 }
-_Requests = tuple[tuple[str, str], ...]
 
 
 class MarksRecord(Model):
@@ -168,12 +165,8 @@ def pod_of(item: Json) -> Pod:
         evict=_evict_annotation(meta),
         priority=spec.get("priority", 0),
         placement=placement_of(spec),
-        requests=_requests_of(spec),
-        apart_by=_apart_by(spec),
-        spreads_over_cordoned_nodes=any(
-            each["whenUnsatisfiable"] == "DoNotSchedule" and each.get("nodeTaintsPolicy") != "Honor"
-            for each in spec.get("topologySpreadConstraints", ())
-        ),
+        requests=requests_of(spec, status),
+        constraints=constraints_of(meta, spec),
         workload=_workload_of(meta, owner) if owner and not mirror else "",
         claims=tuple(
             f"{meta['namespace']}/{each['persistentVolumeClaim']['claimName']}"
@@ -187,42 +180,6 @@ def pod_of(item: Json) -> Pod:
         ),
         preempts=spec.get("preemptionPolicy") != "Never",
     )
-
-
-def _requests_of(spec: Json) -> Mapping[str, float]:
-    def requests(holder: Json) -> _Requests:
-        return tuple(holder.get("resources", {}).get("requests", {}).items())
-
-    stages = [requests(spec)]
-    sidecars: _Requests = ()
-    for each in spec.get("initContainers", ()):
-        stages.append(sidecars + requests(each))
-        if each.get("restartPolicy") == "Always":
-            sidecars += requests(each)
-    running = chain(*map(requests, spec["containers"]), sidecars, spec.get("overhead", {}).items())
-    return _peak(*stages, tuple(running))
-
-
-@lru_cache(maxsize=4096)
-def _peak(*stages: _Requests) -> Mapping[str, float]:
-    """Each stage holds the requests of containers that run at the same time."""
-    peak: dict[str, float] = {}
-    for stage in stages:
-        total: dict[str, float] = {}
-        for resource, quantity in stage:
-            total[resource] = total.get(resource, 0.0) + float(parse_quantity(quantity))
-            peak[resource] = max(peak.get(resource, 0.0), total[resource])
-    return peak
-
-
-def _apart_by(spec: Json) -> tuple[str, ...]:
-    rules = spec.get("affinity", {}).get("podAntiAffinity", {})
-    keys = {
-        t["topologyKey"] for t in rules.get("requiredDuringSchedulingIgnoredDuringExecution", ())
-    }
-    if any(port.get("hostPort") for each in spec["containers"] for port in each.get("ports", ())):
-        keys.add(names.HOSTNAME_LABEL)
-    return tuple(sorted(map(sys.intern, keys)))
 
 
 def _evict_annotation(meta: Json) -> bool | None:
@@ -257,36 +214,6 @@ def _failure_of(status: Json) -> str:
     return ""
 
 
-def placement_of(pod_spec: Json) -> Placement:
-    affinity = pod_spec.get("affinity", {}).get("nodeAffinity", {})
-    required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution")
-    constraints = [pod_spec.get("nodeSelector", {}), required, pod_spec.get("tolerations", [])]
-    return _placement_of(json.dumps(constraints))
-
-
-def terms_of(node_selector: Json) -> list[Selector]:
-    both = (
-        _requirements(term.get("matchExpressions"))
-        + tuple(r._replace(key=NODE_NAME_FIELD) for r in _requirements(term.get("matchFields")))
-        for term in node_selector["nodeSelectorTerms"]
-    )
-    return [term for term in both if term]  # an empty term matches no node
-
-
-@lru_cache(maxsize=4096)
-def _placement_of(constraints: str) -> Placement:
-    """Cached, so that the pods of one workload share one copy."""
-    node_selector, required, tolerations = json.loads(constraints)
-    terms = terms_of(required) if required else [()]
-    return Placement(
-        terms=tuple(selector_of(node_selector) + term for term in terms),
-        tolerations=tuple(
-            Toleration(**{field: each[field] for field in Toleration._fields if each.get(field)})
-            for each in tolerations
-        ),
-    )
-
-
 def pdb_of(item: Json) -> PDB:
     meta, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
     selector = None if spec.get("selector") is None else label_selector_of(spec["selector"])
@@ -306,17 +233,6 @@ def pdb_of(item: Json) -> PDB:
         disrupted=frozenset(status.get("disruptedPods") or ()),
         always_allows_unhealthy=spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow",
         trouble=condition.get("message", "") if failed else "",
-    )
-
-
-def label_selector_of(given: Json) -> Selector:
-    return selector_of(given.get("matchLabels", {})) + _requirements(given.get("matchExpressions"))
-
-
-def _requirements(expressions: list[Json] | None) -> Selector:
-    return tuple(
-        Requirement(each["key"], each["operator"], tuple(each.get("values") or ()))
-        for each in expressions or ()
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nodepoolset.api import names
 from nodepoolset.cluster.api import CORE, Json, path
-from nodepoolset.cluster.wire import placement_of, terms_of
+from nodepoolset.cluster.wire_scheduling import constraints_of, placement_of, requests_of, terms_of
 from nodepoolset.rollout.model.cluster import ClusterObject
 from nodepoolset.rollout.model.volumes import Claim, Volume
 from nodepoolset.rollout.model.workload import (
@@ -26,6 +26,7 @@ _TOPOLOGY_LABELS = {
     names.ZONE_LABEL: names.ZONE_LABEL,
     "failure-domain.beta.kubernetes.io/zone": names.ZONE_LABEL,
 }
+_REGION_LABELS = ("topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region")
 
 
 def volume_of(item: Json) -> Volume:
@@ -38,6 +39,12 @@ def volume_of(item: Json) -> Volume:
         claim=f"{claim['namespace']}/{claim['name']}" if claim else None,
         terms=_volume_terms(json.dumps([spec.get("nodeAffinity", {}).get("required"), zones])),
         on_disk="local" in spec or "hostPath" in spec,
+        regions=tuple(
+            Requirement(_REGION_LABELS[0], "In", tuple(labels[label].split("__")))
+            for label in _REGION_LABELS
+            if label in labels
+        ),
+        for_one_pod="ReadWriteOncePod" in spec.get("accessModes", ()),
     )
 
 
@@ -69,6 +76,8 @@ def daemon_set_of(item: Json) -> DaemonSet:
         namespace=meta["namespace"],
         name=meta["name"],
         placement=placement_of(pod),
+        requests=requests_of(pod, {}),
+        constraints=constraints_of(meta, pod),
         critical=pod.get("priorityClassName") in _CRITICAL_CLASSES
         and "deletionTimestamp" not in meta
         and "nodeName" not in pod,

@@ -6,6 +6,7 @@ from functools import partial
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
+from nodepoolset.rollout.model.constraints import UNCONSTRAINED
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import (
     AFTER_READY,
@@ -101,7 +102,7 @@ def assumed_daemon_sets(wanted: NodePoolSet) -> Iterator[DaemonSet]:
 
 def _app_of(cluster: Cluster, daemon_set: DaemonSet, start_time: float) -> App:
     pods = list(cluster.pods_of(daemon_set_workload(daemon_set.key)))
-    requests = dict(pods[0].requests) if pods else {}
+    requests = dict(pods[0].requests if pods else daemon_set.requests)
     return App(
         name=daemon_set.name,
         namespace=daemon_set.namespace,
@@ -109,6 +110,7 @@ def _app_of(cluster: Cluster, daemon_set: DaemonSet, start_time: float) -> App:
         cpu=requests.pop("cpu", 0.0),
         extras=requests,
         placement=daemon_set.placement,
+        constraints=pods[0].constraints if pods else UNCONSTRAINED,
         start_time=start_time,
         failure=pods[0].trouble if pods and all(p.node and p.trouble for p in pods) else "",
     )

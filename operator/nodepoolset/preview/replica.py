@@ -223,7 +223,7 @@ def _app_of(pods: list[Pod], pace: Pace) -> App:
         cpu=pod.requests.get("cpu", 0.0),
         extras={name: amount for name, amount in pod.requests.items() if name != "cpu"},
         placement=pod.placement,
-        apart_by=pod.apart_by,
+        constraints=pod.constraints,
         priority=pod.priority,
         evict=pod.evict,
         workload=pod.workload,

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from nodepoolset.api import names
 from nodepoolset.api.values import count_of
+from nodepoolset.rollout.model.constraints import UNCONSTRAINED, Constraints, PodTerm, Spread
+from nodepoolset.rollout.model.selectors import selector_of
 from nodepoolset.rollout.model.workload import PDB, Node, Placement, PodKind, Selector
 
 NEVER = float("inf")
@@ -22,6 +25,7 @@ class App:
     extras: Mapping[str, float] = field(default_factory=dict)
     """Its other requests."""
     placement: Placement = field(default_factory=Placement)
+    constraints: Constraints = UNCONSTRAINED
     apart_by: Sequence[str] = ()
     """Topology keys of a required anti-affinity among its own pods."""
     max_skew: int | None = None
@@ -43,9 +47,23 @@ class App:
     """Its pods' `workload`. By default it is made from the kind and the name."""
 
     def __post_init__(self) -> None:
+        if not self.labels and (self.apart_by or self.max_skew):
+            self.labels = {"app": self.name}
         if not self.workload and self.kind is not PodKind.BARE:
             kind = "DaemonSet" if self.kind is PodKind.DAEMON else "Deployment"
             self.workload = f"{self.namespace}/{kind}/{self.name}"
+
+    def pod_constraints(self) -> Constraints:
+        """`constraints`, with what `apart_by` and `max_skew` stand for."""
+        if not (self.apart_by or self.max_skew):
+            return self.constraints
+        own = PodTerm(names.HOSTNAME_LABEL, selector_of(self.labels), (self.namespace,))
+        apart = tuple(own._replace(topology_key=key) for key in self.apart_by)
+        spreads = (Spread(own, self.max_skew),) if self.max_skew else ()
+        return self.constraints._replace(
+            anti_affinity=self.constraints.anti_affinity + apart,
+            spreads=self.constraints.spreads + spreads,
+        )
 
     def failure_on(self, node: Node | None) -> str:
         return self.failure if self.fails_on is None or (node and self.fails_on(node)) else ""

@@ -29,7 +29,7 @@ from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.apps import NEVER, App, PDBSpec
 from nodepoolset.simulation.deployments import DeploymentController
 from nodepoolset.simulation.jobs import JobController
-from nodepoolset.simulation.scheduler import Scheduler
+from nodepoolset.simulation.scheduler import place
 
 _REACTION_TIME = 0.05
 _PODS_OUTLIVE_THEIR_NODE = 46.0
@@ -59,7 +59,6 @@ class ControlPlane:
         self._unbound: dict[str, Pod] = {}
         self._known_rules: list[PDBSpec] = []
         self._changed_apps: dict[App, None] = {}
-        self._scheduler = Scheduler(self.cluster)
         self._agenda = agenda
         self._serial = count(1)
         self._reacting = False
@@ -107,12 +106,11 @@ class ControlPlane:
             priority=app.priority,
             placement=app.placement,
             requests={"cpu": app.cpu, **app.extras},
-            apart_by=tuple(app.apart_by),
+            constraints=app.pod_constraints(),
             workload=app.workload,
             claims=next((each for each in app.claims if each not in in_use), ()),
             runs_to_completion=app.runs_to_completion,
             do_not_disrupt=app.do_not_disrupt,
-            spreads_over_cordoned_nodes=app.max_skew is not None,
         )
         self._put(pod)
         if node:
@@ -210,7 +208,11 @@ class ControlPlane:
     def _run_daemon_set(self, app: App) -> None:
         critical = app.priority >= CRITICAL_PRIORITY
         wanted = DaemonSet(
-            namespace=app.namespace, name=app.name, placement=app.placement, critical=critical
+            namespace=app.namespace,
+            name=app.name,
+            placement=app.placement,
+            critical=critical,
+            requests={"cpu": app.cpu, **app.extras},
         )
         if self.cluster.daemon_sets.get(wanted.key) != wanted:
             self._put(wanted)
@@ -219,10 +221,7 @@ class ControlPlane:
                 self.add_pod(app, name)
 
     def _schedule(self, pod: Pod) -> None:
-        app = self.owners[pod.uid]
-        found = self._scheduler.place(
-            app, self.cluster.volumes.placement_of(pod), self.pods_of(app)
-        )
+        found = place(self.cluster, pod, self.pods_of(self.owners[pod.uid]))
         if isinstance(found, Node):
             self._bind(pod, found.name)
         elif found != pod.trouble:
@@ -288,7 +287,6 @@ class ControlPlane:
         if isinstance(item, Pod):
             app = self.owners[item.uid]
             self._changed_apps[app] = None
-            self._scheduler.forget(item.node)
             _keep(self._pods_of[app], item, exists)
             _keep(self._unbound, item, exists and item.node is None)
         for watcher in self.watchers:

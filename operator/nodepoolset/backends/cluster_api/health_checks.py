@@ -6,7 +6,7 @@ from nodepoolset.backends.cluster_api.config import CLUSTER_LABEL
 from nodepoolset.backends.cluster_api.units import DEPLOYMENT_LABEL, Unit, name_of
 from nodepoolset.backends.documents import at, merged
 from nodepoolset.cluster.api import Json
-from nodepoolset.cluster.wire import label_selector_of
+from nodepoolset.cluster.wire_scheduling import label_selector_of
 from nodepoolset.rollout.model.workload import selects
 
 _SET_LABEL = "cluster.x-k8s.io/set-name"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nodepoolset.api import names
 from nodepoolset.rollout.capacity.packing import Bin
 from nodepoolset.rollout.model.cluster import Cluster
+from nodepoolset.rollout.model.neighbours import repel
 from nodepoolset.rollout.model.provider import Group, Machine, MachineState, Shape
 from nodepoolset.rollout.model.workload import Pod
 
@@ -67,4 +68,4 @@ def _zones_in_demand(group: Group, shape: Shape, cluster: Cluster, since: float)
 def _anti_affinity_excludes(zone: str, pod: Pod, cluster: Cluster) -> bool:
     nodes = (n for n in cluster.nodes.values() if n.labels.get(names.ZONE_LABEL) == zone)
     others = (other for node in nodes for other in cluster.pods_on(node.name))
-    return names.ZONE_LABEL in pod.apart_by and any(other.labels == pod.labels for other in others)
+    return any(repel(pod, other, names.ZONE_LABEL) for other in others)

@@ -1,9 +1,11 @@
 """How many nodes a placement group's pending Pods need, by first fit, largest first."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 
 from nodepoolset.api import names
+from nodepoolset.rollout.model.neighbours import repel
 from nodepoolset.rollout.model.workload import Pod, PodPhase
 
 _ROUNDING = 1e-9
@@ -13,7 +15,7 @@ _ON_EVERY_NODE = ("pods", "memory", "ephemeral-storage")
 @dataclass(slots=True)
 class Bin:
     free: dict[str, float]
-    has_exclusive_pod: bool = False
+    pods: list[Pod] = field(default_factory=list)
 
     @classmethod
     def of(cls, allocatable: Mapping[str, float], pods: Iterable[Pod] = ()) -> "Bin":
@@ -24,14 +26,15 @@ class Bin:
         return result
 
     def fits(self, pod: Pod) -> bool:
-        return not (self.has_exclusive_pod and _is_exclusive(pod)) and not self.lacks(pod)
+        return not self.lacks(pod) and not any(_exclude(pod, other) for other in self.pods)
 
     def lacks(self, pod: Pod) -> list[str]:
         needs = _needs(pod, self.free).items()
         return sorted(name for name, amount in needs if self.free.get(name, 0) + _ROUNDING < amount)
 
     def put(self, pod: Pod) -> None:
-        self.has_exclusive_pod |= _is_exclusive(pod)
+        if pod.must_leave:
+            self.pods.append(pod)
         for resource, amount in _needs(pod, self.free).items():
             self.free[resource] = self.free.get(resource, 0) - amount
 
@@ -41,9 +44,9 @@ def _needs(pod: Pod, offered: Mapping[str, float]) -> Mapping[str, float]:
     return {k: v for k, v in needs.items() if k in offered or k not in _ON_EVERY_NODE}
 
 
-def _is_exclusive(pod: Pod) -> bool:
-    """It has anti-affinity by hostname, or a host port."""
-    return pod.must_leave and names.HOSTNAME_LABEL in pod.apart_by
+def _exclude(one: Pod, other: Pod) -> bool:
+    ports = product(one.constraints.ports, other.constraints.ports)
+    return any(a.clashes_with(b) for a, b in ports) or repel(one, other, names.HOSTNAME_LABEL)
 
 
 def pack(pods: Iterable[Pod], bins: list[Bin], empty: Bin, most: int) -> list[Pod]:

@@ -77,7 +77,7 @@ def _how_to_make_room(pool: Pool, pod: Pod) -> str:
         return "Move or delete the workload, relax the PDB, or set deletionPolicy: Orphan"
     if not pool.rolling_out:
         return "Make room for it: add nodes to another pool, or shrink this pool less"
-    if pod.spreads_over_cordoned_nodes:
+    if any(not spread.honors_taints for spread in pod.constraints.spreads):
         return (
             "Make room for it. Its topology spread constraint still counts a cordoned node as a "
             "domain: set nodeTaintsPolicy: Honor on the constraint, or relax the PDB"

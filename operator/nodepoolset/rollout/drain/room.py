@@ -10,7 +10,8 @@ from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.workload import PDB, Node, Placement, Pod, PodPhase
+from nodepoolset.rollout.model.workload import PDB, Node, Placement, Pod
+from nodepoolset.rollout.scheduling.simulation import Scheduling
 
 # Bounds the cost of a pass. With more matching nodes than this, some may have room unseen.
 _MAX_CANDIDATES = 200
@@ -18,7 +19,7 @@ _MAX_IN_FLIGHT = 200
 
 
 class Room:
-    """Counts requests and anti-affinity within a workload. It is good for one pass."""
+    """It ignores the constraints that it cannot judge, and is good for one pass."""
 
     def __init__(self, ctx: PlanContext, drains: Sequence[Drain], allowance: Allowance) -> None:
         self._allowance = allowance
@@ -26,9 +27,8 @@ class Room:
         self._counted: set[str] = set()
         self._cordoned: set[str] = set()
         self._cluster = ctx.cluster
-        self._bins: dict[str, Bin] = {}
+        self._scheduling = Scheduling(ctx.cluster, cautious=False)
         self._candidates: dict[Placement, list[Node]] = {}
-        self._reserved: dict[str, list[Node]] = {}
         self._reserved_on: dict[str, list[Pod]] = {}
 
     @cached_property
@@ -39,7 +39,7 @@ class Room:
         """Sets room aside for the pod's replacement, and returns whether there was any."""
         self._count_pods_in_flight()
         for node in self.nodes_for(pod):
-            if not self._bin(node).lacks(pod):
+            if not self._scheduling.shortage(pod, node):
                 self._put(pod, node)
                 return True
         return False
@@ -77,8 +77,7 @@ class Room:
 
     def _put(self, pod: Pod, node: Node) -> None:
         self._counted.add(pod.uid)
-        self._bin(node).put(pod)
-        self._reserved.setdefault(pod.workload, []).append(node)
+        self._scheduling.assume(pod, node)
         self._reserved_on.setdefault(node.name, []).append(pod)
 
     def protected_victim(self, pod: Pod) -> tuple[Pod, PDB] | None:
@@ -128,17 +127,11 @@ class Room:
                 free.put(each)
 
     def nodes_for(self, pod: Pod) -> Iterator[Node]:
-        nodes = self._cluster.nodes
-        siblings = self._cluster.pods_of(pod.workload) if pod.apart_by else ()
-        placed = (p for p in siblings if p.uid != pod.uid and p.phase is not PodPhase.FINISHED)
-        hosts = [nodes[each.node] for each in placed if each.node in nodes]
-        hosts += self._reserved.get(pod.workload, ())
-        taken = {(key, n.labels[key]) for n in hosts for key in pod.apart_by if key in n.labels}
         return (
             node
             for node in self._schedulable(pod)
             if node.name != pod.node and node.name not in self._cordoned
-            if not (taken and any((key, node.labels.get(key)) in taken for key in pod.apart_by))
+            if not self._scheduling.conflict(pod, node)
         )
 
     def _schedulable(self, pod: Pod) -> list[Node]:
@@ -153,11 +146,6 @@ class Room:
             )
             self._candidates[placement] = list(islice(matching, _MAX_CANDIDATES + 1))
         return self._candidates[placement]
-
-    def _bin(self, node: Node) -> Bin:
-        if node.name not in self._bins:
-            self._bins[node.name] = Bin.of(node.allocatable, self._cluster.pods_on(node.name))
-        return self._bins[node.name]
 
 
 def has_room_for(cluster: Cluster, node: Node, pod: Pod) -> bool:

@@ -116,7 +116,9 @@ def _obstacle_in(cluster: Cluster, pod: Pod) -> str:
     if pod.placement.tolerates(CORDON):
         return "tolerates the cordon, so its new pod could start on the same node"
     node = cluster.nodes.get(pod.node or "")
-    for key in pod.apart_by:
+    terms = pod.constraints.anti_affinity
+    own = (each for each in terms if each.matches(pod.namespace, pod.labels, if_unknown=True))
+    for key in (each.topology_key for each in own):
         if key != names.HOSTNAME_LABEL and node and (here := node.labels.get(key)):
             elsewhere = (each for each in cluster.nodes.values() if each.labels.get(key) != here)
             if not any(could_host(each, pod.placement) for each in elsewhere):

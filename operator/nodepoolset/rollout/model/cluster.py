@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from nodepoolset.rollout.model.deployments import Deployment
+from nodepoolset.rollout.model.neighbours import Load, Neighbours, unfinished
 from nodepoolset.rollout.model.volumes import Claim, Volume, Volumes
 from nodepoolset.rollout.model.workload import (
     PDB,
@@ -39,6 +40,7 @@ class Cluster:
         """By their pods' `workload`. See `Snapshot.deployments_unread`."""
         self._restarted_for: dict[str, str] = {}
         self.volumes = Volumes()
+        self.neighbours = Neighbours(self.pods)
         self.priorities = Counter[int]()
         """How many pods have each priority."""
         self.deleted_nodes: dict[str, Node] = {}
@@ -49,6 +51,10 @@ class Cluster:
         self._pods_by_workload: dict[str, dict[str, Pod]] = defaultdict(dict)
         self._critical_by_node: dict[str, list[DaemonSet]] = {}
         """A cache for `critical_daemon_sets`."""
+        self._loads: dict[str, Load] = {}
+        """A cache for `load_of`."""
+        self._missing_by_node: dict[str, list[DaemonSet]] = {}
+        """A cache for `missing_daemon_sets`."""
         self.pods_by_demand: dict[str, dict[str, Pod]] = defaultdict(dict)
         """The Pods that have not finished, by the placement group that they select."""
         self._nodes_by_provider: dict[str, dict[str, Node]] = defaultdict(dict)
@@ -65,6 +71,8 @@ class Cluster:
         if isinstance(item, PDB) and known and known.selector == item.selector:
             self.pdbs[item.key] = item
             return
+        if isinstance(item, DaemonSet) and self.daemon_sets.get(item.key) == item:
+            return
         self._unindex(item)
         match item:
             case Node():
@@ -73,6 +81,8 @@ class Cluster:
                 self._nodes_by_provider[item.provider_id][item.name] = item
             case Pod():
                 self.pods[item.uid] = item
+                self.neighbours.add(item)
+                self._forget_load(item)
                 self.priorities[item.priority] += 1
                 if item.workload:
                     self._pods_by_workload[item.workload][item.uid] = item
@@ -112,11 +122,15 @@ class Cluster:
         match item:
             case Node():
                 self._critical_by_node.pop(item.name, None)
+                self._missing_by_node.pop(item.name, None)
+                self._loads.pop(item.name, None)
                 if node := self.nodes.pop(item.name, None):
                     _remove_from(self._nodes_by_provider, node.provider_id, node.name)
                     self.volumes.count_node(node.labels, -1)
             case Pod():
                 if pod := self.pods.pop(item.uid, None):
+                    self.neighbours.remove(pod)
+                    self._forget_load(pod)
                     _remove_from(self._pods_by_node, pod.node or "", pod.uid)
                     for label in () if pod.ready else _labels_of(pod):
                         _remove_from(self._unready_by_label, label, pod.uid)
@@ -132,6 +146,7 @@ class Cluster:
                         _remove_from(self._pdbs_by_label, label, pdb.key)
             case DaemonSet():
                 self._critical_by_node.clear()
+                self._missing_by_node.clear()
                 self.daemon_sets.pop(item.key, None)
             case Deployment():
                 self.deployments.pop(item.workload, None)
@@ -140,6 +155,11 @@ class Cluster:
                 _remove_from(self._local_services, item.namespace, item.name)
             case Volume() | Claim():
                 self.volumes.drop(item)
+
+    def _forget_load(self, pod: Pod) -> None:
+        self._loads.pop(pod.node or "", None)
+        if pod.kind is PodKind.DAEMON:
+            self._missing_by_node.pop(pod.node or "", None)
 
     def objects(self) -> list[ClusterObject]:
         services = (
@@ -160,6 +180,11 @@ class Cluster:
 
     def pods_on(self, node: str) -> Collection[Pod]:
         return self._pods_by_node.get(node, {}).values()
+
+    def load_of(self, node: str) -> Load:
+        if (load := self._loads.get(node)) is None:
+            load = self._loads[node] = Load().plus(unfinished(self.pods_on(node)))
+        return load
 
     def pods_to_drain(self, node: str | None) -> list[Pod]:
         return [pod for pod in self.pods_on(node or "") if pod.must_leave]
@@ -189,6 +214,17 @@ class Cluster:
                 each
                 for each in self.daemon_sets.values()
                 if each.critical and could_host(node, each.placement)
+            ]
+        return found
+
+    def missing_daemon_sets(self, node: Node) -> list[DaemonSet]:
+        """The DaemonSets that should have a pod on the node, and have none there yet."""
+        if (found := self._missing_by_node.get(node.name)) is None:
+            present = {pod.workload for pod in unfinished(self.pods_on(node.name))}
+            found = self._missing_by_node[node.name] = [
+                each
+                for key, each in self.daemon_sets.items()
+                if daemon_set_workload(key) not in present and could_host(node, each.placement)
             ]
         return found
 

@@ -21,6 +21,10 @@ class Volume:
     """Its node affinity. A node must match one term. None if it can be used anywhere."""
     on_disk: bool = False
     """Its source is `local` or `hostPath`. A CSI volume shows that only by its node affinity."""
+    regions: Selector = ()
+    """What its region labels require of a node."""
+    for_one_pod: bool = False
+    """Its access mode is ReadWriteOncePod."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

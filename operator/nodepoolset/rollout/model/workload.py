@@ -6,6 +6,12 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from nodepoolset.api import names
+from nodepoolset.rollout.model.constraints import UNCONSTRAINED, Constraints
+from nodepoolset.rollout.model.selectors import Requirement as Requirement
+from nodepoolset.rollout.model.selectors import Selector as Selector
+from nodepoolset.rollout.model.selectors import compares
+from nodepoolset.rollout.model.selectors import selector_of as selector_of
+from nodepoolset.rollout.model.selectors import selects as selects
 
 NO_EXECUTE = "NoExecute"
 NO_SCHEDULE = "NoSchedule"
@@ -43,45 +49,8 @@ class Toleration(NamedTuple):
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
         if self.operator in ("Gt", "Lt"):
-            return _compares(taint.value, self.operator, self.value)
+            return compares(taint.value, self.operator, self.value)
         return self.operator == "Exists" or self.value == taint.value
-
-
-class Requirement(NamedTuple):
-    key: str
-    operator: str
-    values: tuple[str, ...] = ()
-
-    def holds(self, value: str | None) -> bool:
-        match self.operator:
-            case "In":
-                return value in self.values
-            case "NotIn":
-                return value not in self.values
-            case "Exists":
-                return value is not None
-            case "DoesNotExist":
-                return value is None
-            case _:
-                return value is not None and _compares(value, self.operator, self.values[0])
-
-
-def _compares(left: str, operator: str, right: str) -> bool:
-    try:
-        return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
-    except ValueError:
-        return False
-
-
-Selector = tuple[Requirement, ...]
-
-
-def selector_of(labels: Mapping[str, str]) -> Selector:
-    return tuple(Requirement(key, "In", (value,)) for key, value in sorted(labels.items()))
-
-
-def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
-    return all(requirement.holds(labels.get(requirement.key)) for requirement in selector)
 
 
 class Placement(NamedTuple):
@@ -190,10 +159,7 @@ class Pod:
     priority: int = 0
     placement: Placement = Placement()  # noqa: RUF009 - immutable
     requests: Mapping[str, float] = field(default_factory=dict)
-    apart_by: tuple[str, ...] = ()
-    """The topology keys of its required anti-affinity. A host port counts as the hostname."""
-    spreads_over_cordoned_nodes: bool = False
-    """It has a hard topology spread constraint without nodeTaintsPolicy: Honor."""
+    constraints: Constraints = UNCONSTRAINED
     workload: str = ""
     """Its controller as namespace/Kind/name. For a Deployment's pod, that is the Deployment."""
     claims: tuple[str, ...] = ()
@@ -282,6 +248,8 @@ class DaemonSet:
     placement: Placement = Placement()  # noqa: RUF009 - immutable
     critical: bool = False
     """It has one of the two system priority classes."""
+    requests: Mapping[str, float] = field(default_factory=dict)
+    constraints: Constraints = UNCONSTRAINED
 
     @property
     def key(self) -> str:
