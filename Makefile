@@ -29,15 +29,16 @@ test-long: $(ENV) ## Run the long tests: conformance, the chart, failover, the p
 soak: WORKERS = auto
 soak: ROLLOUTS ?= 10000
 soak: PROVIDER_ROLLOUTS ?= 50
+soak: CLUSTERS ?= 200
 soak: PROVIDERS ?= cluster-api hypershift gke
 soak: FIRST_SEED ?= $(shell $(BIN)/python -c 'import secrets; print(secrets.randbelow(10**12))')
 soak: $(ENV) ## Run random rollouts on new seeds: 10,000 in virtual time, and 50 over each stand-in
-	@export FIRST_SEED=$(FIRST_SEED) ROLLOUTS=$(ROLLOUTS) \
+	@export FIRST_SEED=$(FIRST_SEED) ROLLOUTS=$(ROLLOUTS) CLUSTERS=$(CLUSTERS) \
 		PROVIDER_ROLLOUTS=$(PROVIDER_ROLLOUTS) PROVIDERS="$(PROVIDERS)"; \
-	echo "To run these again: make soak FIRST_SEED=$$FIRST_SEED ROLLOUTS=$$ROLLOUTS" \
+	echo "To run these again: make soak FIRST_SEED=$$FIRST_SEED ROLLOUTS=$$ROLLOUTS CLUSTERS=$$CLUSTERS" \
 		"PROVIDER_ROLLOUTS=$$PROVIDER_ROLLOUTS PROVIDERS='$$PROVIDERS'"; \
-	$(BIN)/pytest --numprocesses $(WORKERS) -k test_random_rollouts \
-		tests/rollout tests/backends/test_random_rollouts.py
+	$(BIN)/pytest --numprocesses $(WORKERS) -k 'test_random_rollouts or test_random_clusters' \
+		tests/rollout tests/backends/test_random_rollouts.py tests/live/test_random_scheduling.py
 
 bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about two hours)
 	$(BIN)/python -m benchmarks.memory

@@ -27,6 +27,7 @@ _serial = count(1)
 
 
 @pytest.mark.long
+@pytest.mark.skipif(not SEEDS, reason="CLUSTERS is 0")
 @pytest.mark.timeout(60 * len(SEEDS))
 def test_random_clusters_get_the_answers_of_the_real_scheduler(client):
     twins.prepare_namespace(client)

@@ -112,9 +112,12 @@ def delete_claim(world, blocker):
 
 
 def honor_taints(world, blocker):
-    """The simulated scheduler has no nodeTaintsPolicy. With Honor, no cordoned node binds it."""
-    world.plane.apps[0].max_skew = None
-    world.plane.react()
+    """A change of the template replaces the Pending pod."""
+    app = world.plane.apps[0]
+    spreads = tuple(each._replace(honors_taints=True) for each in app.pod_constraints().spreads)
+    app.max_skew, app.constraints = None, app.constraints._replace(spreads=spreads)
+    for uid in list(world.plane.cluster.unbound_pods):
+        world.plane.delete_pod(uid)
 
 
 def restore_provider(world, blocker):

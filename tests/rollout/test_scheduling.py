@@ -97,7 +97,8 @@ def test_a_daemon_set_takes_its_room_once_whether_or_not_its_pod_is_there():
     def fitting(scheduling):
         return [cpu for cpu in (2, 3) if not scheduling.why_not(pod("new", cpu=cpu), A)]
 
-    assert fitting(scheduling := Scheduling(cluster)) == [2]
+    scheduling = Scheduling(cluster)
+    assert fitting(scheduling) == [2]
     scheduling.assume(agent, A)
     assert fitting(scheduling) == [2]
     cluster.put(replace(agent, node="a"))

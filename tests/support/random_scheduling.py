@@ -86,6 +86,7 @@ class Draw(random.Random):
             {"namespaces": ["elsewhere"]},
             {"namespaces": ["elsewhere", NAMESPACE]},
             {"namespaceSelector": {}},
+            {"namespaceSelector": term(f"kubernetes.io/metadata.name In {NAMESPACE}")},
             {"namespaceSelector": term(f"kubernetes.io/metadata.name NotIn {NAMESPACE}")},
             {"namespaceSelector": term(self.one_of("team Exists", "team DoesNotExist"))},
         )

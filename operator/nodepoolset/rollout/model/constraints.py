@@ -24,7 +24,7 @@ class PodTerm(NamedTuple):
 
     @property
     def needs_namespace_labels(self) -> bool:
-        return any(each.key != _NAMESPACE_NAME for each in self.namespace_selector or ())
+        return not all(map(_lists_names, self.namespace_selector or ()))
 
     @property
     def index_labels(self) -> set[Label]:
@@ -38,11 +38,16 @@ class PodTerm(NamedTuple):
         in_scope = namespace in self.namespaces or (
             self.namespace_selector is not None
             and all(
-                each.holds(namespace) if each.key == _NAMESPACE_NAME else if_unknown
+                each.holds(namespace) if _lists_names(each) else if_unknown
                 for each in self.namespace_selector
             )
         )
         return in_scope and selects(self.selector, labels)
+
+
+def _lists_names(requirement: Requirement) -> bool:
+    """NotIn is left in doubt: the scheduler of 1.34 can match a namespace that it excludes."""
+    return (requirement.key, requirement.operator) == (_NAMESPACE_NAME, "In")
 
 
 class Spread(NamedTuple):

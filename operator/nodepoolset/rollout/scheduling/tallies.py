@@ -1,6 +1,6 @@
 """Counts pods by topology domain, and keeps the counts right as pods are assumed to move."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -63,6 +63,8 @@ class Tallies:
         # A move concerns the tallies under its pod's labels, and under its anti-affinity terms.
         self._listening = defaultdict[Label | PodTerm, list[Tally]](list)
         self._moves = defaultdict[Label | PodTerm, list[Move]](list)
+        self._unfiled = deque[Move]()
+        """Moves wait here until there is a tally. Most passes never make one."""
 
     def matching(
         self,
@@ -98,6 +100,8 @@ class Tallies:
         return self._tallies[term]
 
     def _fill(self, tally: Tally, pods: Iterable[Pod], topics: Iterable[Label | PodTerm]) -> Tally:
+        while self._unfiled:
+            self._file(self._unfiled.popleft())
         for pod in unfinished(pods):
             if not (tally.staying_only and pod.terminating):
                 tally.add(pod.node, 1)
@@ -108,6 +112,12 @@ class Tallies:
         return tally
 
     def record(self, move: Move) -> None:
+        if self._tallies:
+            self._file(move)
+        else:
+            self._unfiled.append(move)
+
+    def _file(self, move: Move) -> None:
         for topic in _topics_of(move.pod):
             self._moves[topic].append(move)
             for tally in self._listening.get(topic, ()):
@@ -115,6 +125,9 @@ class Tallies:
 
     def undo(self, move: Move) -> None:
         """It must be the last one that was recorded."""
+        if self._unfiled:
+            self._unfiled.pop()
+            return
         for topic in _topics_of(move.pod):
             self._moves[topic].pop()
             for tally in self._listening.get(topic, ()):

@@ -67,6 +67,8 @@ class Topology:
     def _anti_affinity(self, pod: Pod) -> Iterator[Rule]:
         own = pod.constraints.anti_affinity
         others = self._cluster.neighbours.anti_affinity_to(pod, if_unknown=self._cautious)
+        if not (own or others):
+            return
         tallies = [self._tallies.matching(term.topology_key, (term,)) for term in own]
         for tally in (*tallies, *map(self._tallies.holding, others)):
             taken = tally.in_domain if self._cautious else self._others(tally, pod)
