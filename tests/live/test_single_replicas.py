@@ -22,6 +22,27 @@ def templates(site):
     return len(site.do(site.api.items(path("apis/apps/v1", "replicasets", namespace=site.name))))
 
 
+def watches(site):
+    """Of Deployments in all namespaces. The controller manager has one of its own."""
+    lines = site.sandbox.kubectl("get", "--raw=/metrics").stdout.splitlines()
+    wanted = ("apiserver_longrunning_requests", 'resource="deployments"', 'verb="WATCH"')
+    return sum(int(line.split()[-1]) for line in lines if all(each in line for each in wanted))
+
+
+@pytest.mark.long
+def test_deployments_are_watched_only_during_a_rollout(bare_site):
+    site, without_operator = bare_site, watches(bare_site)
+    site.start_operator()
+    site.create(pool_set(pool("a", 1)))
+    site.deploy("web", budget={"minAvailable": 1})
+    site.update(image="v2")
+    site.wait_for_blocker("PodDisruptionBudget", "surgeSingleReplicas: true")
+    assert watches(site) == without_operator + 1
+    site.update(updateStrategy=SURGING)
+    site.finish()
+    assert any(watches(site) == without_operator for _ in range(20))
+
+
 def test_a_single_replica_is_never_without_a_ready_pod(site):
     site.create(pool_set(pool("a", 1)))
     site.deploy("web", budget={"minAvailable": 1})

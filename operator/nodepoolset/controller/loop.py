@@ -253,6 +253,7 @@ class SetLoop:
             self._requeue(held.requeue_at)
             self._requeue(plan.requeue_at)
             return False
+        self._source.follow_deployments(plan.status, self._view.workload if self._view else None)
         self._metrics.count(self._key, stored.status, plan.events)
         if plan.events:
             workload = self._view.workload.api if self._view else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import BackendRef
-from nodepoolset.api.status import Reason
+from nodepoolset.api.status import Reason, Status
 from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Backend, Context, Scope
 from nodepoolset.cluster.tasks import Tasks
@@ -80,15 +80,13 @@ class SnapshotSource:
         try:
             scope, workload = await self._connection.refresh(resource, now)
             await self._jobs.follow(resource, workload.api)
-            ledgers = filter(None, (pool.ledger for pool in resource.status.pools))
-            busy = any(ledger.slot or ledger.tickets for ledger in ledgers)
-            self._follow_deployments(workload if busy else None)
+            self.follow_deployments(resource.status, workload)
             backend = self._backend_of(ref, scope, workload)
             seen = await self._observe(resource, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
             self._jobs.stop()
-            self._follow_deployments(None)
+            self.follow_deployments(resource.status, None)
             return Unavailable(None, _problem_of(error))
         if not workload.current:
             return _without_cluster(workload, now)
@@ -120,7 +118,10 @@ class SnapshotSource:
         )
         return View(snapshot, backend, workload, self._history)
 
-    def _follow_deployments(self, workload: WorkloadCluster | None) -> None:
+    def follow_deployments(self, status: Status, workload: WorkloadCluster | None) -> None:
+        """Deployments are watched only while the set may have a node to drain."""
+        if not any(p.ledger and (p.ledger.slot or p.ledger.tickets) for p in status.pools):
+            workload = None
         if self._deployments and self._deployments[0] is not workload:
             self._deployments[1].cancel()
             self._deployments = None

@@ -17,8 +17,6 @@ _GRANT = (
     "Add the namespace to the chart's surgeNamespaces. For another cluster, apply "
     "workload-cluster/deployments.yaml there"
 )
-# The watch of Deployments starts in the pass after the one that stores the first ticket.
-_LOOK_AGAIN_AFTER = 1.0
 
 
 def restart(ctx: PlanContext, pool: Pool, pod: Pod) -> None:
@@ -66,7 +64,6 @@ def denial(ctx: PlanContext, pod: Pod, verdict: Verdict) -> Wait | None:
 def wait_for_replacement(ctx: PlanContext, pod: Pod, verdict: Verdict) -> Wait:
     if verdict.move is Move.AWAIT_DEPLOYMENTS:
         unread = ctx.snapshot.deployments_unread or Unread()
-        ctx.set_timer(ctx.now + _LOOK_AGAIN_AFTER)
         wait = _blocked(
             pod,
             f"may be a single replica, and Deployments cannot be read: {quoted(unread.cause)}. "
