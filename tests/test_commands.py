@@ -128,9 +128,15 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "Stuck" in result.stdout
     assert "\x1b" not in result.stdout
-    figures = [line.split() for line in result.stdout.splitlines()[-3:]]
+    *_, rolls, race = result.stdout.split("\n\n")
+    figures = [line.split() for line in rolls.splitlines()[-3:]]
     assert [(row[0], row[-4], row[-3]) for row in figures] == [
         ("sequential", "1", "3"),
         ("parallel", "3", "3"),
         ("blocked,", "1", "3"),
     ]
+    _, plain, spare, verdict = (line.split() for line in race.splitlines())
+    assert (plain[0], " ".join(plain[3:])) == ("plain", "1 24 of 24 0 12 of 12")
+    assert (spare[0], " ".join(spare[3:8])) == ("spare", "1 24 of 24 0")
+    assert 9 <= int(spare[8]) < 12
+    assert float(verdict[-4]) == pytest.approx(float(plain[1]) / float(spare[1]), abs=0.1)

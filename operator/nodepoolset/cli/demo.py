@@ -18,18 +18,18 @@ from nodepoolset.api.status import Phase, Reason, Status
 from nodepoolset.backends.fake.resources import CLOUDS, MACHINES, FakeMachine
 from nodepoolset.cli import demo_manifests as manifests
 from nodepoolset.cli.demo_manifests import BAD_IMAGE, NODES_PER_POOL, POOLS
+from nodepoolset.cli.demo_race import Lane, Race, show_race
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cli.sandbox import interrupt_on_termination
 from nodepoolset.cli.view import ProgressView
 from nodepoolset.cluster import wire
-from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, path
+from nodepoolset.cluster.api import CORE, OURS, Api, path
 from nodepoolset.cluster.connection import connect
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.errors import UserError
 from nodepoolset.sandbox.sandbox import Sandbox
 
-_NAMESPACE = "default"
 _PODS_PER_APP = 4
 _TIMEOUT = 180.0
 
@@ -51,7 +51,7 @@ def run_demo() -> None:
         tempfile.TemporaryDirectory(prefix="nodepoolset-") as folder,
         Sandbox(Path(folder)) as sandbox,
     ):
-        measurements = asyncio.run(_run(sandbox, console))
+        measurements, lanes = asyncio.run(_run(sandbox, console))
         console.print("\n$ kubectl get nps", style="bold")
         console.out(sandbox.kubectl("get", "nps").stdout)
     figures = (
@@ -62,15 +62,22 @@ def run_demo() -> None:
         ready = f"{each.fewest_ready} of {_PODS_PER_APP}"
         table.add_row(each.name, f"{each.seconds:.1f} s", str(each.peak_surge), ready)
     console.print(table)
+    console.print()
+    show_race(console, lanes)
 
 
-async def _run(sandbox: Sandbox, console: Console) -> list[Measurement]:
+async def _run(sandbox: Sandbox, console: Console) -> tuple[list[Measurement], list[Lane]]:
     async with connect(sandbox.kubeconfig) as api:
         demo, tasks = Demo(api, console), Tasks()
         for watch in demo.watches:
             tasks.start(watch.run())
         try:
-            return await _steps(demo)
+            measurements = await _steps(demo)
+            demo.announce("6. Two equal sets, side by side: one without spareCapacity, one with it")
+            console.print(
+                f"Each replaces {manifests.RACE_NODES} half-full nodes, on 1 extra machine."
+            )
+            return measurements, await demo.race()
         finally:
             await tasks.cancel()
 
@@ -125,7 +132,8 @@ class Demo:
         self._sets = Watch(api, path(OURS, names.PLURAL), Stored.model_validate)
         self._machines = Watch(api, MACHINES, FakeMachine.model_validate)
         self._pods = Watch(api, path(CORE, "pods"), wire.pod_of)
-        self.watches: list[Watch[Any]] = [self._sets, self._machines, self._pods]
+        self._nodes = Watch(api, path(CORE, "nodes"), wire.node_of)
+        self.watches: list[Watch[Any]] = [self._sets, self._machines, self._pods, self._nodes]
         self._changed = asyncio.Event()
         self._measurement = Measurement("")
         for watch in self.watches:
@@ -151,7 +159,7 @@ class Demo:
         until: Callable[[Status], bool] = _ready,
     ) -> None:
         started = time.monotonic()
-        at = path(OURS, names.PLURAL, manifests.NAME, namespace=_NAMESPACE)
+        at = path(OURS, names.PLURAL, manifests.NAME, namespace=manifests.NAMESPACE)
         stored = await self.api.apply(
             at, manifests.pool_set(images, at_once=at_once, deadline=deadline)
         )
@@ -169,11 +177,21 @@ class Demo:
 
     async def deploy(self) -> None:
         for pool in POOLS:
-            at = path("apis/apps/v1", "deployments", pool, namespace=_NAMESPACE)
-            await self.api.apply(at, manifests.deployment(pool, _PODS_PER_APP))
-            at = path(POLICY, "poddisruptionbudgets", pool, namespace=_NAMESPACE)
-            await self.api.apply(at, manifests.pdb(pool))
+            await manifests.deploy(self.api, manifests.deployment(pool, _PODS_PER_APP))
         await self._wait(lambda: self._fewest_ready() == _PODS_PER_APP)
+
+    async def race(self) -> list[Lane]:
+        # The machines of the race must not count as the surge of the step before.
+        self.measure("")
+        return await Race(
+            api=self.api,
+            console=self.console,
+            sets=self._sets,
+            machines=self._machines,
+            nodes=self._nodes,
+            pods=self._pods,
+            wait=self._wait,
+        ).run()
 
     def _fewest_ready(self) -> int:
         ready = Counter(pod.labels["app"] for pod in self._pods.items.values() if pod.healthy)
