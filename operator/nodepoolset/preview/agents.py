@@ -110,6 +110,7 @@ def _app_of(cluster: Cluster, daemon_set: DaemonSet, start_time: float) -> App:
         cpu=requests.pop("cpu", 0.0),
         extras=requests,
         placement=daemon_set.placement,
+        labels=pods[0].labels if pods else {},
         constraints=pods[0].constraints if pods else UNCONSTRAINED,
         start_time=start_time,
         failure=pods[0].trouble if pods and all(p.node and p.trouble for p in pods) else "",
