@@ -205,3 +205,11 @@ def test_a_dropped_pool_is_a_warning_that_tells_its_fate():
     assert ("pool b " in orphaned.message, "keep running" in orphaned.message) == (True, True)
     assert ("pool c " in deleted.message, "and deleted" in deleted.message) == (True, True)
     assert list(dropped_pools(live, live)) == []
+
+
+def test_a_gang_that_the_limits_cannot_fit_blocks(items):
+    items.run("train", "n0", "n1", annotations={names.GANG_ANNOTATION: "train"})
+    found = items.plan()
+    assert (reasons(found.warnings), found.forecast.finishes) == (["GangTooLarge"], False)
+    found = items.plan(surge=2)
+    assert (found.warnings, found.forecast.finishes) == ([], True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nodepoolset.api import names
 from nodepoolset.rollout.model.workload import Placement, Toleration
+from tests.support.gangs import draw_gangs
 from tests.support.gatekeeper import draw_gates
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import on_pool
@@ -46,6 +47,7 @@ class Case:
     """Those of `draw_gates`."""
     singles: tuple = ()
     """Deployments with one replica that must always have a ready pod."""
+    gangs: tuple = ()
 
 
 def draw_case(seed, *, cramped=False, plain=False):
@@ -142,6 +144,7 @@ def draw_case(seed, *, cramped=False, plain=False):
         mishaps=mishaps,
         seed=seed,
         singles=singles,
+        gangs=() if plain else tuple(draw_gangs(seed)),
         gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
     )
 

@@ -284,7 +284,10 @@ class Scene(World):
             if self.owner_of(node.name) is self
             if (node.marks and (node.marks.cordon or node.marks.drain_since or node.marks.shield))
             or names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL in node.labels
-            or any(taint.key == names.OUTDATED_TAINT for taint in node.taints)
+            or any(
+                taint.key in (names.OUTDATED_TAINT, names.GANG_MOVING_TAINT)
+                for taint in node.taints
+            )
         ]
 
     def healthy(self, app):

@@ -8,6 +8,7 @@ from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.workload import CORDON
 from tests.support import one_by_one
 from tests.support.controllers import move_data
+from tests.support.gangs import GangReferee
 from tests.support.gatekeeper import Gatekeeper
 from tests.support.mishaps import MISHAP_LASTS, befall
 from tests.support.singles import accept_downtime
@@ -26,14 +27,16 @@ _ACCIDENTS = {"machine dies", "node deleted"}
 def check(case):
     """Returns "finished", or "stuck" where one node at a time gets stuck too."""
     case, world = sized_to_fit(case)
+    gangs = GangReferee(world, case)
     displaced = _roll(case, world)
     finished = _runs_to_the_end(world)
     mishaps = {what for _, what, _ in case.mishaps}
     if case.gates and case.gates["troubles"]:
         mishaps.add("revert")
     rezoned = not mishaps.isdisjoint(_TAKE_NODES_AWAY)
-    while not finished and _follow_advice(world, rezoned=rezoned):
+    while not finished and (gangs.opt_out() or _follow_advice(world, rezoned=rezoned)):
         finished = _runs_to_the_end(world)
+    gangs.check()
 
     for each in world.sets:
         assert "InternalError" not in each.seen, f"stuck with no known cause: {each.status.pools}"

@@ -26,9 +26,11 @@ REPLACE_ANNOTATION = f"{GROUP}/replace"
 EVICT_ANNOTATION = f"{GROUP}/evict"
 SURGE_ANNOTATION = f"{GROUP}/surge"
 RESTARTED_FOR_ANNOTATION = f"{GROUP}/restarted-for"
+GANG_ANNOTATION = f"{GROUP}/gang"
 MARKS_ANNOTATION = f"{GROUP}/marks"
 
 OUTDATED_TAINT = f"{GROUP}/outdated"
+GANG_MOVING_TAINT = f"{GROUP}/gang-moving"
 REMOVING_TAINT = f"{GROUP}/removing"
 # The cluster autoscaler ignores a taint with this prefix when it decides which group to grow.
 AFTER_READY_TAINT = "startup-taint.cluster-autoscaler.kubernetes.io/nodepoolset-after-ready"

@@ -53,6 +53,7 @@ class Reason(StrEnum):
     POD_RETURNS = "PodReturns"
     POD_WOULD_NOT_FIT = "PodWouldNotFit"
     POD_NOT_REPLACED = "PodNotReplaced"
+    GANG_TOO_LARGE = "GangTooLarge"
     LOCAL_VOLUME = "LocalVolume"
     VOLUME_ATTACHED = "VolumeAttached"
     HOOK_FAILED = "HookFailed"

@@ -12,6 +12,7 @@ from nodepoolset.api import names
 from nodepoolset.api.base import Model
 from nodepoolset.api.values import Timestamp
 from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.wire_gangs import gang_of
 from nodepoolset.cluster.wire_scheduling import (
     constraints_of,
     label_selector_of,
@@ -178,6 +179,7 @@ def pod_of(item: Json) -> Pod:
             (key for key, value in _DO_NOT_DISRUPT.items() if _bool_annotation(meta, key) is value),
             "",
         ),
+        gang=gang_of(meta),
         preempts=spec.get("preemptionPolicy") != "Never",
     )
 

@@ -227,6 +227,7 @@ def _app_of(pods: list[Pod], pace: Pace) -> App:
         priority=pod.priority,
         evict=pod.evict,
         workload=pod.workload,
+        gang=pod.gang,
         claims=[each.claims for each in pods] if pod.claims else (),
         start_time=pace.pod_start,
         stop_time=pace.pod_stop,

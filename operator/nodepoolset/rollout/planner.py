@@ -20,8 +20,14 @@ from nodepoolset.rollout.drain.evictions import (
     nodes_to_evict_from,
 )
 from nodepoolset.rollout.drain.fit import outlook_of
+from nodepoolset.rollout.drain.gang_moves import due_moves, evict_gangs
+from nodepoolset.rollout.drain.gang_taints import nodes_closed_to_gangs
 from nodepoolset.rollout.drain.making_room import make_room
-from nodepoolset.rollout.drain.node_patches import patch_nodes, pools_awaiting_uncordon
+from nodepoolset.rollout.drain.node_patches import (
+    are_cordoned,
+    patch_nodes,
+    pools_awaiting_uncordon,
+)
 from nodepoolset.rollout.drain.ordering import gets_a_node, order_drains
 from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.drain.removal import remove_drained
@@ -128,8 +134,9 @@ def admit(synced: Synced) -> Admitted:
     ctx, preflight = synced.ctx, Preflight(synced.ctx)
     assign_slots(ctx)
     apply_gates(ctx)
-    admit_scale_downs(ctx, preflight)
+    gangs = admit_scale_downs(ctx, preflight)
     admit_scale_ups(ctx, preflight)
+    gangs.report_waits()
     reconcile_groups(ctx)
     return Admitted(ctx, preflight)
 
@@ -139,8 +146,10 @@ def drain(admitted: Admitted) -> Drained:
     drains = assess_drains(ctx, preflight)
     awaiting_uncordon = pools_awaiting_uncordon(ctx, drains)
     order_drains(ctx, drains, awaiting_uncordon)
-    nodes_patched = patch_nodes(ctx, drains)
+    gangs = due_moves(ctx, drains)
+    nodes_patched = patch_nodes(ctx, drains, nodes_closed_to_gangs(ctx, drains, gangs))
     allowance = Allowance(ctx, drains)
+    evict_gangs(ctx, [g for g in gangs if nodes_patched and are_cordoned(ctx, g.drains)], allowance)
     kept = _kept_by_strategy(ctx, drains)
     remove_drained(
         ctx, drains, allowance, preflight, kept=kept, awaiting_uncordon=awaiting_uncordon

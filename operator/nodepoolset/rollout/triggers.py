@@ -44,7 +44,9 @@ class ReconcileTriggers:
         self._preflight = preflight
         self._nodes_patched = nodes_patched
         self._provider_ids = {member.machine.provider_id for _, member in ctx.members()}
-        self._namespaces: set[str] = set()
+        # A unit that waits has no drain, but its pods and their PDBs decide when it may leave.
+        units = (member.name for _, member in ctx.members() if member.in_unit)
+        self._namespaces = {p.namespace for n in units for p in ctx.cluster.pods_on(n) if p.gang}
         self._workloads: set[str] = set()
         """Those with no PDB whose last ready replica a drain may be waiting with, or that surge."""
         self._busy = any(pool.ledger.slot or pool.tickets for pool in ctx.pools)

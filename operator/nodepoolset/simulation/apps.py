@@ -43,6 +43,8 @@ class App:
     """The claims of each replica. As in a StatefulSet, a replica is replaced once it is gone."""
     runs_to_completion: bool = False
     do_not_disrupt: str = ""
+    gang: str = ""
+    """When a pod of the gang goes, all of its pods restart, in every app that names it."""
     workload: str = ""
     """Its pods' `workload`. By default it is made from the kind and the name."""
 

@@ -28,6 +28,7 @@ from nodepoolset.rollout.model.workload import (
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.apps import NEVER, App, PDBSpec
 from nodepoolset.simulation.deployments import DeploymentController
+from nodepoolset.simulation.gangs import GangController
 from nodepoolset.simulation.jobs import JobController
 from nodepoolset.simulation.scheduler import place
 
@@ -49,6 +50,7 @@ class ControlPlane:
         """An admission rule. It returns its denial message, or None."""
         self.pod_events: list[RecordPodEvent] = []
         self.evictions = 0
+        self.gangs = GangController(agenda, self.cluster, self._stop)
         self.jobs = JobController(agenda)
         self.deployments = DeploymentController(self.cluster, self._put_deployment, self._stop)
         self.answer_query: Callable[[Query], tuple[float, ...] | str] = lambda query: ()
@@ -108,6 +110,7 @@ class ControlPlane:
             requests={"cpu": app.cpu, **app.extras},
             constraints=app.pod_constraints(),
             workload=app.workload,
+            gang=app.gang,
             claims=next((each for each in app.claims if each not in in_use), ()),
             runs_to_completion=app.runs_to_completion,
             do_not_disrupt=app.do_not_disrupt,
@@ -162,6 +165,9 @@ class ControlPlane:
         self._stop(pod)
 
     def _stop(self, pod: Pod) -> None:
+        if pod.node is None:
+            self._drop(pod)
+            return
         self.change_pod(pod.uid, ends_by=self._agenda.now + self.owners[pod.uid].grace_period)
         self._stop_if_able(self.cluster.pods[pod.uid])
 
@@ -191,6 +197,8 @@ class ControlPlane:
         for app in self.apps:
             if app.kind is PodKind.DAEMON:
                 self._run_daemon_set(app)
+            elif app.gang in self.gangs.stopping:
+                continue
             elif app.kind is PodKind.MANAGED and (everything or app in changed):
                 pods = [
                     pod for pod in self.pods_of(app) if pod.must_leave or app.runs_to_completion
@@ -287,6 +295,8 @@ class ControlPlane:
         if isinstance(item, Pod):
             app = self.owners[item.uid]
             self._changed_apps[app] = None
+            if item.gang and self.gangs.on_change(item, exists=exists):
+                self._changed_apps |= {each: None for each in self.apps if each.gang == item.gang}
             _keep(self._pods_of[app], item, exists)
             _keep(self._unbound, item, exists and item.node is None)
         for watcher in self.watchers:

@@ -8,6 +8,7 @@ from nodepoolset.rollout.drain import last_replica, restarts
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.diagnosis import report_pdb_wait, report_terminating_pods
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.gang_moves import moves_with_gang
 from nodepoolset.rollout.drain.node_patches import is_cordoned
 from nodepoolset.rollout.drain.ordering import wait_for_claim
 from nodepoolset.rollout.drain.room import Room
@@ -84,7 +85,7 @@ class _Evictions:
         ctx, allowance = self._ctx, self._allowance
         refused, last_replicas = defaultdict[str, list[Pod]](list), []
         critical_last = self._keeps_critical_pods(drain)
-        for pod in drain.to_evict:
+        for pod in (each for each in drain.to_evict if not moves_with_gang(ctx, drain, each)):
             if (pod.critical and critical_last) or self._is_being_evicted(pod):
                 continue
             if pod.uid in drain.surging:

@@ -117,7 +117,9 @@ class _RoomFor:
             pod
             for pod in self._staying_on(member.name)
             if pod.kind is PodKind.MANAGED and pod.must_leave and pod.created < until
-            if not (pod.runs_to_completion or self._preflight.first_blocker(pod, member))
+            if not (
+                pod.runs_to_completion or pod.gang or self._preflight.first_blocker(pod, member)
+            )
             if self._may_evict(pod) and not self._is_to_be_surged(pool, pod)
         ]
 

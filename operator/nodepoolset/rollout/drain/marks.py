@@ -12,6 +12,7 @@ from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.workload import (
     AFTER_READY,
+    GANG_MOVING,
     NO_EXECUTE,
     NO_SCHEDULE,
     PREFER_NO_SCHEDULE,
@@ -35,6 +36,7 @@ class RolloutMarks(NamedTuple):
     serves_local_traffic: bool = False
     """A load balancer must go on reaching the node, although it is being drained."""
     after_ready_taint: bool = False
+    gang_moving_taint: bool = False
 
 
 class PatchCache:
@@ -94,13 +96,15 @@ def _patch_for(
         taints = _taints_from_spec(ctx, desired, member, node)
     else:
         labels = {k: v for k, v in node.labels.items() if k in ours.labels and k != _EXCLUDE}
-        taints = {t for t in node.taints if t.slot in ours.taints and t != OUTDATED}
+        taints = {t for t in node.taints if t.slot in ours.taints} - {OUTDATED, GANG_MOVING}
     if member.step is Step.REMOVING and pool.drain_rules.stop_daemon_pods:
         taints.add(REMOVING)
     if leaving and not wanted.serves_local_traffic:
         labels.setdefault(_EXCLUDE, node.labels.get(_EXCLUDE, "true"))
     if wanted.outdated_taint or (leaving and OUTDATED in node.taints):
         taints.add(OUTDATED)
+    if wanted.gang_moving_taint:
+        taints.add(GANG_MOVING)
     if member.awaits_setup:
         taints &= node.taints
 

@@ -16,7 +16,7 @@ from nodepoolset.rollout.model.progress import holds_back_others
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import listed, quoted
 from nodepoolset.rollout.model.waits import Subject, Wait
-from nodepoolset.rollout.model.workload import AFTER_READY, Node, PodKind
+from nodepoolset.rollout.model.workload import AFTER_READY, GANG_MOVING, Node, PodKind
 
 # A patch whose reply was lost may have been applied, and then shows in the cache within this time.
 _SHOWS_WITHIN = 15.0
@@ -26,7 +26,7 @@ _MAX_RETRIES = 8
 _SETTLES_WITHIN = 30.0
 
 
-def patch_nodes(ctx: PlanContext, drains: list[Drain]) -> bool:
+def patch_nodes(ctx: PlanContext, drains: list[Drain], closed_to_gangs: set[str]) -> bool:
     """Returns whether the taints and uncordons that steer evicted pods are all in place."""
     rolling = [pool for pool in ctx.pools if pool.rolling_out]
     with_new_nodes = {p for p in rolling if any(m.available and not m.outdated for m in p.members)}
@@ -51,7 +51,11 @@ def patch_nodes(ctx: PlanContext, drains: list[Drain]) -> bool:
                 member.outdated and (adds_taint or (keeps_taint and OUTDATED in node.taints))
             )
             wanted = RolloutMarks(
-                tainted, member in protected, member in serving, _is_untested(pool, member, node)
+                tainted,
+                member in protected,
+                member in serving,
+                _is_untested(pool, member, node),
+                node.name in closed_to_gangs,
             )
             if patch := cache.patch_for(pool, member, node, wanted):
                 in_place &= not _request(ctx, pool, node, patch)
@@ -96,7 +100,8 @@ def _request(ctx: PlanContext, pool: Pool, node: Node, patch: PatchNode) -> bool
         pool.report.add(_conflict(node, patch))
         return False
     uncordons = node.unschedulable and not patch.unschedulable
-    return uncordons or (OUTDATED in patch.taints) != (OUTDATED in node.taints)
+    closes = GANG_MOVING in patch.taints - node.taints
+    return uncordons or closes or (OUTDATED in patch.taints) != (OUTDATED in node.taints)
 
 
 def _report_recent_conflict(ctx: PlanContext, pool: Pool, node: Node, last: Attempt) -> None:
@@ -123,6 +128,10 @@ def is_cordoned(ctx: PlanContext, node: Node) -> bool:
     if sent.unschedulable or sent.version != node.version or last.result is Result.FAILED:
         return True
     return last.result is Result.RETRY and ctx.set_timer(last.repeat_at + _SHOWS_WITHIN).expired
+
+
+def are_cordoned(ctx: PlanContext, drains: list[Drain]) -> bool:
+    return all(is_cordoned(ctx, drain.member.node) for drain in drains if drain.member.node)
 
 
 def pools_awaiting_uncordon(ctx: PlanContext, drains: list[Drain]) -> set[Pool]:

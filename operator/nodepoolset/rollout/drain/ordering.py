@@ -11,6 +11,7 @@ from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.gang_moves import units_of
 from nodepoolset.rollout.drain.room import Room, has_room_for
 from nodepoolset.rollout.drain.scarce_room import pods_that_must_run
 from nodepoolset.rollout.gates.checks import checks_hold
@@ -19,6 +20,7 @@ from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
+from nodepoolset.rollout.model.member import ARRIVING
 from nodepoolset.rollout.model.peers import DrainState, DrainSummary
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
@@ -36,11 +38,11 @@ def order_drains(ctx: PlanContext, drains: list[Drain], awaiting_uncordon: set[P
     """`drains` is in order of rank."""
     if drains:
         ordering = _Ordering(ctx, drains)
+        units = {drain: unit for unit in units_of(ctx, drains) for drain in unit}
         for drain in sorted(drains, key=ordering.would_starve):
-            if drain.ticket.step is Step.WAITING and drain.pool in awaiting_uncordon:
-                _wait(drain, WaitReason.UNCORDON, "the uncordon of a node whose drain was undone")
-            elif drain.ticket.step is not Step.REMOVING:
-                ordering.start_or_wait(drain)
+            unit = units.get(drain, [drain])
+            if drain is unit[0] and drain.ticket.step is not Step.REMOVING:
+                ordering.start_or_wait(unit, awaiting_uncordon, gang=drain in units)
 
 
 def gets_a_node(ctx: PlanContext) -> bool:
@@ -71,24 +73,44 @@ class _Ordering:
         room = Room(self._ctx, self._drains, Allowance(self._ctx, self._drains))
         return not all(map(room.may_have_room, pods_that_must_run(self._ctx, drain)))
 
-    def start_or_wait(self, drain: Drain) -> None:
-        step = drain.ticket.step
-        if drain.holds_data:
-            tickets.suspend_drain(drain.member)
-            end_drain_attempt(drain.pool, drain.member)
-        else:
-            self._decide(drain)
-        if drain.ticket.step is not step:
+    def start_or_wait(self, unit: list[Drain], awaiting_uncordon: set[Pool], *, gang: bool) -> None:
+        """The drains of a unit start together or not at all. Without a gang it has one drain."""
+        steps = {drain: drain.ticket.step for drain in unit}
+        waiting = [drain for drain in unit if steps[drain] is Step.WAITING]
+        free = [d for d in unit if self._is_free(d, unit, awaiting_uncordon, gang=gang)]
+        # The hooks of all its nodes run at the same time, so this list is not cut short.
+        if len(free) == len(unit) and all([_passes_its_gates(self._ctx, d) for d in waiting]):  # noqa: C419
+            for drain in waiting:
+                self._start(drain)
+        elif gang:
+            for drain in (each for each in waiting if each in free and len(free) < len(unit)):
+                _wait(drain, WaitReason.GANG, "the other nodes of a gang, to drain them together")
+        for drain in (each for each in unit if each.ticket.step is not steps[each]):
             self._by_token[drain.ticket.token] = summary = drain.summary(self._ctx)
             if summary.moves_pods:
                 self._room.expect_drain(drain.node)
 
-    def _decide(self, drain: Drain) -> None:
-        ctx, others, rank = self._ctx, self._by_token.values(), drain.rank
+    def _is_free(
+        self, drain: Drain, unit: list[Drain], awaiting_uncordon: set[Pool], *, gang: bool
+    ) -> bool:
+        """Whether the node may be, or stay, cordoned. If not, it waits."""
+        ctx, rank, own = self._ctx, drain.rank, {each.ticket.token for each in unit}
+        others = self._by_token.values()
         waiting = drain.ticket.step is Step.WAITING
         gave_way_to = self._by_token.get(drain.ticket.gave_way_to or "")
-        starving = (each for each in others if each.starving and each.rank < rank)
-        if waiting and gave_way_to and still_gives_way(drain, gave_way_to):
+        starving = (e for e in others if e.starving and e.rank < rank and e.rank.token not in own)
+        ahead = (e for e in others if must_queue(drain, e) and e.rank.token not in own)
+        if waiting and drain.pool in awaiting_uncordon:
+            _wait(drain, WaitReason.UNCORDON, "the uncordon of a node whose drain was undone")
+        elif drain.holds_data:
+            tickets.suspend_drain(drain.member)
+            end_drain_attempt(drain.pool, drain.member)
+        elif (
+            waiting
+            and gave_way_to
+            and gave_way_to.rank.token not in own
+            and still_gives_way(drain, gave_way_to)
+        ):
             _wait_for_end_of(ctx, gave_way_to, drain)
         elif other := next((each for each in starving if must_give_way(ctx, drain, each)), None):
             tickets.give_way(drain.member, to=other.rank.token)
@@ -97,17 +119,18 @@ class _Ordering:
                 message = f"uncordoning node {drain.node}: the pods of {other.node} need the room"
                 ctx.record_event(drain.pool, EventReason.DRAIN_GAVE_WAY, message)
         elif not waiting:
-            return
-        elif first := next((each for each in others if must_queue(drain, each)), None):
+            return True
+        elif first := next(ahead, None):
             wait_for_claim(ctx, drain, first, min(first.claims & drain.needed_pdbs.keys()))
-        elif pod := self._pod_that_lacks_room(drain):
+        elif gang and _may_get_a_surge_node(drain):
+            _wait(drain, WaitReason.GANG, "the new nodes on which a gang will restart")
+        elif not gang and (pod := self._pod_that_lacks_room(drain)):
             self._wait_for_room(drain, pod)
         elif self._residents >= _MAX_RESIDENTS:
             _wait(drain, WaitReason.STATUS_SIZE, "other drains to finish, to keep status small")
-        elif _passes_its_gates(ctx, drain):
-            if gave_way_to and gave_way_to.step is Step.DRAINING:
-                tickets.count_wasted_wait(drain.member)
-            self._start(drain)
+        else:
+            return True
+        return False
 
     def _pod_that_lacks_room(self, drain: Drain) -> Pod | None:
         """Where room is short, a drain with no surge node waits for the nodes that are in flight.
@@ -184,6 +207,9 @@ class _Ordering:
         return room
 
     def _start(self, drain: Drain) -> None:
+        gave_way_to = self._by_token.get(drain.ticket.gave_way_to or "")
+        if gave_way_to and gave_way_to.step is Step.DRAINING:
+            tickets.count_wasted_wait(drain.member)
         drain.to_evict += drain.returned
         drain.returned = []
         pods = drain.pods_left
@@ -201,6 +227,12 @@ def _passes_its_gates(ctx: PlanContext, drain: Drain) -> bool:
     if node and node.ready and not checks_hold(ctx, pool, since=drain.ticket.since):
         return False
     return run_drain_hooks(ctx, pool, drain.member, HookPoint.BEFORE_DRAIN)
+
+
+def _may_get_a_surge_node(drain: Drain) -> bool:
+    """A gang is down until its last pod has a node, so it waits for the machines in flight."""
+    coming = (t for t in drain.pool.tickets if t.step in (*ARRIVING, Step.REMOVING))
+    return not drain.member.has_surge_node and any(not ticket.held_since for ticket in coming)
 
 
 def _is_drained(drain: DrainSummary) -> bool:

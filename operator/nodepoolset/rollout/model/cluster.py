@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from nodepoolset.rollout.model.deployments import Deployment
+from nodepoolset.rollout.model.gangs import Gangs
 from nodepoolset.rollout.model.neighbours import Load, Neighbours, unfinished
 from nodepoolset.rollout.model.volumes import Claim, Volume, Volumes
 from nodepoolset.rollout.model.workload import (
@@ -41,6 +42,7 @@ class Cluster:
         self._restarted_for: dict[str, str] = {}
         self.volumes = Volumes()
         self.neighbours = Neighbours(self.pods)
+        self.gangs = Gangs()
         self.priorities = Counter[int]()
         """How many pods have each priority."""
         self.deleted_nodes: dict[str, Node] = {}
@@ -84,6 +86,8 @@ class Cluster:
                 self.neighbours.add(item)
                 self._forget_load(item)
                 self.priorities[item.priority] += 1
+                if item.gang:
+                    self.gangs.put(item)
                 if item.workload:
                     self._pods_by_workload[item.workload][item.uid] = item
                 if item.node:
@@ -136,6 +140,8 @@ class Cluster:
                         _remove_from(self._unready_by_label, label, pod.uid)
                     _remove_from(self.pods_by_demand, pod.placement.demand or "", pod.uid)
                     _remove_from(self._pods_by_workload, pod.workload, pod.uid)
+                    if pod.gang:
+                        self.gangs.drop(pod)
                     self.priorities[pod.priority] -= 1
                     self.unbound_pods.pop(pod.uid, None)
                     self._pdb_keys_by_pod.pop(pod.uid, None)
@@ -188,6 +194,9 @@ class Cluster:
 
     def pods_to_drain(self, node: str | None) -> list[Pod]:
         return [pod for pod in self.pods_on(node or "") if pod.must_leave]
+
+    def runs_a_gang(self, node: str) -> bool:
+        return bool(self.gangs) and any(map(self.gangs.has, self.pods_on(node)))
 
     def pods_of(self, workload: str) -> Collection[Pod]:
         return self._pods_by_workload.get(workload, {}).values()

@@ -41,6 +41,7 @@ class WaitReason(StrEnum):
     ROOM_FOR_POD = auto()
     GRACE_PERIOD = auto()
     JOB = auto()
+    GANG = auto()
     LAST_REPLICA = auto()
     REMOVE_AFTER = auto()
     SOAK = auto()

@@ -21,7 +21,11 @@ PREFER_NO_SCHEDULE = "PreferNoSchedule"
 NODE_NAME_FIELD = "(metadata.name)"
 
 CRITICAL_PRIORITY = 2_000_000_000
-_TEMPORARY_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
+_TEMPORARY_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    names.GANG_MOVING_TAINT,
+)
 
 
 class Taint(NamedTuple):
@@ -36,6 +40,7 @@ class Taint(NamedTuple):
 
 
 CORDON = Taint(names.UNSCHEDULABLE_TAINT, "", NO_SCHEDULE)
+GANG_MOVING = Taint(names.GANG_MOVING_TAINT, "", NO_SCHEDULE)
 AFTER_READY = Taint(names.AFTER_READY_TAINT, "", NO_SCHEDULE)
 
 
@@ -169,6 +174,8 @@ class Pod:
     do_not_disrupt: str = ""
     """The key of another tool's annotation that asks not to evict it."""
     preempts: bool = True
+    gang: str = ""
+    """The pods that restart with it, named as in "JobSet namespace/name"."""
 
     @property
     def key(self) -> str:

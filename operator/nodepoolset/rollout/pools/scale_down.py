@@ -19,6 +19,7 @@ from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
+from nodepoolset.rollout.pools.gang_admission import GangAdmission
 from nodepoolset.rollout.pools.repair import repair_one_node
 from nodepoolset.rollout.pools.slots import being_created, waits_for_lent_slot
 from nodepoolset.rollout.pools.spare_capacity import SpareCapacity
@@ -30,7 +31,7 @@ from nodepoolset.rollout.strategy.registry import strategy_of
 _EXTRA_CANDIDATES_PER_SET = 100
 
 
-def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> None:
+def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> GangAdmission:
     """Drains that are under way, in all pools, come before any new one."""
     share, pools = tickets.share_per_pool(ctx), ctx.supported_pools
     revoked: dict[Pool, dict[Member, Ticket]] = {}
@@ -47,7 +48,10 @@ def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> None:
             pool.report.add(wait)
         elif not (pool.held or waits_for_lent_slot(ctx, pool)):
             headrooms[pool] = strategy.headroom(pool)
-            _renew_drains(headrooms[pool], revoked[pool])
+    gangs = GangAdmission(ctx, preflight, headrooms, revoked)
+    gangs.renew_drains()
+    for pool in headrooms:
+        _renew_drains(headrooms[pool], revoked[pool])
     spare = SpareCapacity(ctx, preflight, headrooms)
     spare.renew_drains(revoked)
     for pool in pools:
@@ -57,11 +61,13 @@ def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> None:
             _let_a_broken_machine_go(ctx, pool, revoked[pool], preflight)
         repair_one_node(ctx, pool, revoked[pool], preflight)
     spare.queue_drains(share)
+    gangs.queue_drains()
     for pool in pools:
         for member, ticket in revoked[pool].items():
             if member.ticket is None and ticket.step is Step.DRAINING:
                 message = f"no longer draining node {ticket.node}"
                 ctx.record_event(pool, EventReason.DRAIN_STOPPED, message, node=ticket.node)
+    return gangs
 
 
 def why_not_drain(ctx: PlanContext, pool: Pool) -> Wait | None:
@@ -154,7 +160,7 @@ def _renew_drains(headroom: Headroom, revoked: dict[Member, Ticket]) -> None:
     # The autoscaler adds nodes for the pods that a drain evicts. That must not undo the drain.
     with headroom.ignoring_autoscaler_growth():
         for member in sorted(revoked, key=lambda m: (revoked[m].since, revoked[m].token)):
-            if member.staying and headroom.allows(member):
+            if member.staying and not member.in_unit and headroom.allows(member):
                 headroom.take(member)
                 tickets.renew_drain(member, revoked[member])
 
@@ -176,7 +182,8 @@ def _easiest_first(
     def rank(member: Member) -> tuple[object, ...]:
         cost = preflight.cost(pool, member)
         schedulable = member.node is not None and not member.node.unschedulable
-        return (cost.blocked, member.available, not member.outdated, schedulable, cost, member.name)
+        harm = (ctx.cluster.runs_a_gang(member.name), schedulable, cost)
+        return (cost.blocked, member.available, not member.outdated, harm, member.name)
 
     # Headroom depends only on these three values, so one member answers for all of its kind.
     kinds = {(m.zone, m.outdated, m.available): m for m in pool.members}
@@ -188,7 +195,8 @@ def _easiest_first(
     candidates = []
     for member in sorted(pool.members, key=lambda m: not (m.node and m.node.unschedulable)):
         kind = (member.zone, member.outdated, member.available)
-        if wanted.get(kind) and _is_candidate(ctx, member):
+        if wanted.get(kind) and not member.in_unit and _is_candidate(ctx, member):
             candidates.append(member)
-            wanted[kind] -= not preflight.cost(pool, member).blocked
+            hard = preflight.cost(pool, member).blocked or ctx.cluster.runs_a_gang(member.name)
+            wanted[kind] -= not hard
     return sorted(candidates, key=rank)

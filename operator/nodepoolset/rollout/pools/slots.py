@@ -110,7 +110,7 @@ def _first_in_line(ctx: PlanContext, earlier: list[Pool]) -> list[Pool]:
         list(filter(is_awaited, earlier)),
         ctx.policy.maximum_concurrent_node_pool_update,
     )
-    return awaited if 0 < limit <= len(_holders(ctx)) + len(awaited) else []
+    return awaited if 0 < limit <= len(slot_holders(ctx)) + len(awaited) else []
 
 
 def _waits_at_a_gate(pool: Pool) -> bool:
@@ -157,7 +157,7 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
     earlier = ctx.pools[: ctx.pools.index(pool)]
     if stuck := [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]:
         return Wait.expected(WaitReason.STUCK_POOL, f"{_named(stuck)} to stop being Stuck")
-    holders = _holders(ctx)
+    holders = slot_holders(ctx)
     if not _has_a_free_slot(ctx) and not _lender_for(ctx, pool):
         return Wait.expected(WaitReason.SLOT, f"a slot, held by {_named(holders)}")
     # One pool's new machine could take the reserved capacity that the other has just freed.
@@ -195,7 +195,7 @@ def waits_for_lent_slot(ctx: PlanContext, pool: Pool) -> bool:
     """False while the borrowers wait for its surge, which it may then free by draining."""
     if not pool.ledger.slot_lent or pool.desired is None:
         return False
-    blockers = (each.observed.status.blockers for each in _holders(ctx))
+    blockers = (each.observed.status.blockers for each in slot_holders(ctx))
     surge_awaited = all(any(b.reason == Reason.SURGE_HELD for b in own) for own in blockers)
     return not surge_awaited or STRATEGIES[pool.desired.strategy].all_or_nothing
 
@@ -209,12 +209,12 @@ def being_created(ctx: PlanContext) -> list[Pool]:
     ]
 
 
-def _holders(ctx: PlanContext) -> list[Pool]:
+def slot_holders(ctx: PlanContext) -> list[Pool]:
     return [pool for pool in ctx.pools if pool.ledger.slot and not pool.ledger.slot_lent]
 
 
 def _has_a_free_slot(ctx: PlanContext) -> bool:
-    return not 0 < ctx.policy.maximum_concurrent_node_pool_update <= len(_holders(ctx))
+    return not 0 < ctx.policy.maximum_concurrent_node_pool_update <= len(slot_holders(ctx))
 
 
 def _lender_for(ctx: PlanContext, pool: Pool) -> Pool | None:
@@ -223,12 +223,12 @@ def _lender_for(ctx: PlanContext, pool: Pool) -> Pool | None:
     A rollback also borrows from a pool whose wait it does not have to share.
     """
     later = ctx.pools[ctx.pools.index(pool) + 1 :]
-    stuck = [each for each in _holders(ctx) if each in later and holds_back_others(ctx, each)]
+    stuck = [each for each in slot_holders(ctx) if each in later and holds_back_others(ctx, each)]
     if not stuck and pool.cause is RolloutCause.ROLLBACK:
         urgent = is_urgent(ctx, pool)
         stuck = [
             each
-            for each in _holders(ctx)
+            for each in slot_holders(ctx)
             if _waits_at_a_gate(each)
             or (urgent and (each.outside_window or holds_back_others(ctx, each)))
         ]
@@ -236,7 +236,7 @@ def _lender_for(ctx: PlanContext, pool: Pool) -> Pool | None:
 
 
 def _report_lent_slot(ctx: PlanContext, pool: Pool) -> None:
-    waiting_for = f"its slot, lent to {_named(_holders(ctx))}"
+    waiting_for = f"its slot, lent to {_named(slot_holders(ctx))}"
     pool.report.add(Wait.expected(WaitReason.SLOT, waiting_for))
     if is_overdue(ctx, pool):  # nothing has been fixed, so it stays Stuck for the same reasons
         pool.report.add(*map(Wait.of_blocker, pool.observed.status.blockers))

@@ -75,7 +75,7 @@ class SpareCapacity:
             (ticket, member, each)
             for each in self._borrowers
             for member, ticket in revoked[each.pool].items()
-            if member.ticket is None
+            if member.ticket is None and not self._ctx.cluster.runs_a_gang(member.name)
         ]
         if not left:
             return
@@ -108,7 +108,7 @@ class SpareCapacity:
     def _find_candidates(self, each: _Borrower, max_leaving: int) -> bool:
         pool, by_zone = each.pool, defaultdict[str, list[Member]](list)
         each.tickets_left = max_leaving - sum(not member.staying for member in pool.members)
-        for member in pool.members:
+        for member in (m for m in pool.members if not self._ctx.cluster.runs_a_gang(m.name)):
             if member.outdated and member.available and member.staying and member.machine.removable:
                 by_zone[member.zone].append(member)
         each.candidates = {zone: old for zone, old in by_zone.items() if each.allows(old[0])}

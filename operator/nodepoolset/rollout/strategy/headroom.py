@@ -1,8 +1,10 @@
 """Which of a pool's nodes may go without passing maxUnavailable or emptying a zone."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from math import ceil
 
 from nodepoolset.rollout.capacity.backoff import FREED_BY_A_REMOVAL
@@ -44,6 +46,18 @@ class Headroom:
         if member.outdated:
             return self.allows_outdated(member)
         return not member.available or self._within_max_unavailable(zone)
+
+    def allows_all(self, members: Iterable[Member]) -> bool:
+        """Whether they may go together. It takes none of them."""
+        trial = copy(self)
+        trial._staying, trial._updated = self._staying.copy(), self._updated.copy()
+        trial._available = self._available.copy()
+        trial._available_or_old = self._available_or_old.copy()
+        for member in members:
+            if not trial.allows(member):
+                return False
+            trial.take(replace(member))
+        return True
 
     def allows_outdated(self, member: Member) -> bool:
         if member.available:

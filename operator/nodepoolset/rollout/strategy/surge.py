@@ -108,12 +108,14 @@ class ScaleUp:
         if not self._budget.placement.has_room(self.group):
             return []
         surge = sum(max(self._present[zone] - size, 0) for zone, size in self._wanted.items())
+        most = self.pool.surge_by_zone
         return [
             zone
             for zone in +self.needs
             if (self._present[zone] < self._wanted[zone] or surge < self._max_surge)
             and (not self.group.pinned or zone in self.group.zones)
             and self._backoff_allows(zone)
+            and (most is None or self._present[zone] - self._wanted[zone] < most[zone])
         ]
 
     def rank(self, zone: str) -> ZoneRank:

@@ -1,0 +1,171 @@
+"""Evicts all of a gang's pods in one pass, once nothing would keep any of them back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from nodepoolset.api.status import Reason, Step
+from nodepoolset.rollout.drain.allowance import Allowance
+from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.model.actions import Evict
+from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL, OPT_OUT, linked
+from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
+from nodepoolset.rollout.model.workload import Pod
+
+# A StatefulSet creates the replacement only after the old pod is gone, and within this time.
+_REPLACED_WITHIN = 5.0
+# No trigger follows the pods of other groups, or those that a gang's taint keeps Pending.
+LOOK_AGAIN_AFTER = 5.0
+
+
+@dataclass(slots=True, eq=False)
+class GangMove:
+    gang: str
+    drains: list[Drain] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)
+    """Those that are still to be evicted."""
+
+
+def moves_with_gang(ctx: PlanContext, drain: Drain, pod: Pod) -> bool:
+    """On a node that is not Ready, the pod has already broken its gang."""
+    if not ctx.cluster.gangs.has(pod) or ctx.resource.deleting:
+        return False
+    node = drain.member.node
+    return node is not None and node.ready and drain.ticket.step is not Step.REMOVING
+
+
+def units_of(ctx: PlanContext, drains: list[Drain]) -> list[list[Drain]]:
+    """The drains that gangs link. Once its gang pods are evicted, a drain is an ordinary one."""
+    if not ctx.cluster.gangs:
+        return []
+    return linked(
+        {
+            d: {p.gang for p in (*d.to_evict, *d.not_evictable) if moves_with_gang(ctx, d, p)}
+            for d in drains
+        }
+    )
+
+
+def disruptions_of(ctx: PlanContext, gang: str) -> Counter[str]:
+    """By PDB. The gang's pods on nodes that stay count too, because they restart with it."""
+    cluster = ctx.cluster
+    pods = cluster.gangs.pods_of(gang)
+    return Counter(pdb.key for pod in pods for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+
+
+def due_moves(ctx: PlanContext, drains: list[Drain]) -> list[GangMove]:
+    """The gangs that may be evicted as soon as the nodes are patched. The others get a wait."""
+    units = units_of(ctx, drains)
+    if not units:
+        return []
+    due, allowance = list[GangMove](), Allowance(ctx, drains)
+    for unit in units:
+        # Evicting the gang would gain nothing while one of its nodes cannot be replaced.
+        if held := next(filter(_is_held, unit), None):
+            _report_held(unit, held)
+            continue
+        for move in _moves_of(ctx, unit):
+            if wait := _wait_for_group(ctx, move, allowance) or _wait_for_pdb(ctx, move, allowance):
+                for pool in {drain.pool for drain in move.drains}:
+                    pool.report.add(wait)
+            else:
+                due.append(move)
+                _use_disruptions(ctx, move, allowance)
+    return due
+
+
+def evict_gangs(ctx: PlanContext, moves: list[GangMove], allowance: Allowance) -> None:
+    for move in moves:
+        for pod in move.pods:
+            pdb = next((each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod)), None)
+            ctx.request(Evict.of(pod, pdb))
+        _use_disruptions(ctx, move, allowance)
+
+
+def _is_held(drain: Drain) -> bool:
+    blocked = drain.holds_data or bool(drain.not_evictable)
+    return blocked or drain.ticket.step is Step.WAITING or drain.pool.observed.frozen
+
+
+def _report_held(unit: list[Drain], held: Drain) -> None:
+    """That node's own pool says what holds it."""
+    for pool in {drain.pool for drain in unit} - {held.pool}:
+        waiting_for = f"node {held.node} of pool {held.pool.name}, which shares a gang"
+        pool.report.add(Wait.expected(WaitReason.GANG, waiting_for))
+
+
+def _moves_of(ctx: PlanContext, unit: list[Drain]) -> list[GangMove]:
+    pods = defaultdict[str, list[Pod]](list)
+    for drain in unit:
+        for pod in drain.to_evict:
+            if moves_with_gang(ctx, drain, pod):
+                pods[pod.gang].append(pod)
+    return [GangMove(gang, unit, pods[gang]) for gang in sorted(pods)]
+
+
+def _use_disruptions(ctx: PlanContext, move: GangMove, allowance: Allowance) -> None:
+    for pod in ctx.cluster.gangs.pods_of(move.gang):
+        if not (pod.terminating or allowance.is_disrupted(pod)):
+            charged = (each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod))
+            allowance.use(pod, next(charged, None))
+
+
+def _wait_for_pdb(ctx: PlanContext, move: GangMove, allowance: Allowance) -> Wait | None:
+    cluster = ctx.cluster
+    pods = [pod for pod in cluster.gangs.pods_of(move.gang) if not allowance.is_disrupted(pod)]
+    needs = Counter(pdb.key for pod in pods for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+    for key, count in sorted(needs.items()):
+        if allowance.left(pdb := cluster.pdbs[key]) < count:
+            message = (
+                f"The pods of {move.gang} are evicted together, which takes {count} disruptions "
+                f"of PodDisruptionBudget {key}, and it allows {pdb.allowed}. Make its other pods "
+                f"ready, or relax it. {OPT_OUT}"
+            )
+            subject = Subject(node=move.pods[0].node, pod=move.pods[0].key, pdb=key)
+            wait = Wait.blocked(Reason.POD_DISRUPTION_BUDGET, message, subject)
+            return wait.timed(f"PodDisruptionBudget {key} to allow all of {move.gang}")
+    return None
+
+
+def _wait_for_group(ctx: PlanContext, move: GangMove, allowance: Allowance) -> Wait | None:
+    """The groups of a LeaderWorkerSet move one at a time. One that is down has nothing to lose."""
+    first, own = move.pods[0], ctx.cluster.gangs.pods_of(move.gang)
+    if LEADER_WORKER_SET_LABEL not in first.labels or not all(_is_up(p, allowance) for p in own):
+        return None
+    if other := next(_restarting_groups(ctx, move, allowance), None):
+        ctx.set_timer(ctx.now + LOOK_AGAIN_AFTER)
+        message = (
+            f"The pods of {move.gang} are not evicted until {other} is ready, so that one group "
+            f"moves at a time. Make it ready, or raise maxSurge if it has no room. {OPT_OUT}"
+        )
+        wait = Wait.blocked(Reason.GANG_TOO_LARGE, message, Subject(first.node, first.key))
+        return wait.timed(f"{other} to be ready, before {move.gang} moves")
+    return None
+
+
+def _restarting_groups(ctx: PlanContext, move: GangMove, allowance: Allowance) -> Iterator[str]:
+    def owner(pod: Pod) -> tuple[str, str | None]:
+        return pod.namespace, pod.labels.get(LEADER_WORKER_SET_LABEL)
+
+    gangs, own = ctx.cluster.gangs, ctx.cluster.gangs.pods_of(move.gang)
+    began = min(drain.ticket.since for drain in move.drains)
+    rollouts = (drain.pool.ledger.rollout for drain in move.drains)
+    began = min([began, *(each.started for each in rollouts if each and each.started)]) // 1
+    for name, by_uid in sorted(gangs.by_name.items()):
+        pods = by_uid.values()
+        if name != move.gang and owner(next(iter(pods))) == owner(move.pods[0]):
+            stopping = any(pod.terminating or allowance.is_disrupted(pod) for pod in pods)
+            # A leader can be ready before its workers exist.
+            starting = len(pods) < len(own) or not all(pod.ready for pod in pods)
+            if stopping or (starting and any(pod.created >= began for pod in pods)):
+                yield name
+    # For a moment a group has no pod at all. The leaders of all groups share one StatefulSet.
+    for pod in own:
+        stopped = ctx.cluster.last_stopped.get(pod.workload)
+        if stopped and not ctx.set_timer(stopped + _REPLACED_WITHIN).expired:
+            yield "the group that has just stopped"
+
+
+def _is_up(pod: Pod, allowance: Allowance) -> bool:
+    return pod.healthy and not allowance.is_disrupted(pod)

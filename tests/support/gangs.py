@@ -1,0 +1,46 @@
+"""The gangs of a random rollout, and the rule that each restarts at most once."""
+
+import random
+
+from nodepoolset.rollout.model.workload import Pod
+
+
+def draw_gangs(seed):
+    """For each gang, the numbers that pick its nodes."""
+    dice = random.Random(f"gangs-{seed}")
+    count = dice.choice([0, 0, 0, 0, 0, 0, 1, 2])
+    return [[dice.randint(0, 11) for _ in range(dice.choice([2, 2, 3]))] for _ in range(count)]
+
+
+class GangReferee:
+    def __init__(self, world, case):
+        self.world = world
+        self.apps = []
+        autoscaled = any(p.autoscaling for s in world.sets for p in s.resource.spec.node_pools)
+        troubled = case.mishaps or (case.gates and case.gates["troubles"])
+        self.excused = bool(troubled or autoscaled or len(world.sets) > 1)
+        nodes = world.nodes()
+        for number, picks in enumerate(case.gangs):
+            name, on = f"gang-{number}", [nodes[pick % len(nodes)] for pick in picks]
+            self.apps.append(world.deploy(name, len(on), on=on, cpu=0, gang=name))
+        if self.apps:
+            world.plane.watchers.append(self._watch)
+
+    def _watch(self, item, exists):
+        """An old node is opened again for another pod that has no room."""
+        self.excused |= isinstance(item, Pod) and item.unschedulable and not item.gang
+
+    def opt_out(self):
+        """Follows the advice of GangTooLarge. Returns whether there was any."""
+        blockers = (b for s in self.world.sets for p in s.status.pools for b in p.blockers)
+        text = " ".join(b.message for b in blockers if b.reason == "GangTooLarge")
+        named = [app for app in self.apps if app.gang and app.gang in text]
+        for app in named:
+            app.gang = ""
+            for pod in self.world.plane.pods_of(app):
+                self.world.plane.change_pod(pod.uid, gang="")
+        return bool(named)
+
+    def check(self):
+        restarts = self.world.plane.gangs.restarts
+        assert self.excused or max(restarts.values(), default=0) <= 1, f"restarts: {restarts}"
