@@ -55,6 +55,8 @@ def verdict_on(ctx: PlanContext, pool: Pool, pod: Pod) -> Verdict:
     # When the whole set is deleted, its pods are not expected to find another node.
     if not is_deployment(pod.workload) or ctx.resource.deleting:
         return _EVICT
+    if pod.gang:  # it is evicted with the rest of its gang
+        return _EVICT
     cluster, by_default = ctx.cluster, pool.drain_rules.surge_single_replicas
     deployment, unread = cluster.deployments.get(pod.workload), ctx.snapshot.deployments_unread
     if unread or deployment is None:
