@@ -7,6 +7,7 @@ from nodepoolset.cluster.wire_gangs import gang_of
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL
 from nodepoolset.rollout.model.workload import GANG_MOVING, PodPhase
 from nodepoolset.simulation.apps import App
+from tests.support.gates import add_cron_jobs, hooks
 from tests.support.manifests import pool, pool_set
 
 COMPACT = {"type": "Compact"}
@@ -271,3 +272,27 @@ def test_a_dead_member_is_repaired_alone(world):
     world.run(minutes=5)
     assert {node.name for node in others} <= world.node_names()
     assert (world.healthy(app), restarts(world)) == (3, {"train": 1})
+
+
+def test_one_node_s_before_drain_hook_holds_the_whole_unit(world):
+    add_cron_jobs(world)
+    world.create(pool_set(pool("a", 2, surge=2, strategy={"hooks": hooks("beforeDrain")})))
+    gang(world, world.nodes())
+    slow = world.nodes()[1].name
+    world.plane.jobs.script = lambda job: (200 if job.env["NODE_NAME"] == slow else 5, "")
+    world.update(image="v2")
+    world.run_until(lambda: len(world.plane.jobs.created) == 2)
+    world.run(minutes=2)
+    assert world.cordoned() == set()
+    world.finish()
+    assert restarts(world) == {"train": 1}
+
+
+def test_a_gang_s_nodes_are_not_drained_on_spare_capacity(world):
+    entry = pool("a", 4, surge=1)
+    entry["updateStrategy"]["rollingUpdate"]["spareCapacity"] = {"maxUnavailable": "100%"}
+    world.create(pool_set(entry))
+    gang(world, world.nodes()[:2], cpu=0.1)
+    world.update(image="v2")
+    world.run(minutes=10)
+    assert (world.images("a"), restarts(world)) == ({"v1": 2, "v2": 2}, {})
