@@ -138,8 +138,10 @@ def test_a_plan_reads_volumes_or_says_that_it_may_not(site, tmp_path):
 
 def test_a_plan_warns_of_pods_that_would_find_no_room(site):
     site.create(pool_set(pool("a", 1), deadline="10s"))
-    site.deploy("big", cpu="3")
+    site.deploy("big", 2, cpu="1500m")
     assert preview(site, image="v2")["warnings"] == []
+    too_small = preview(site, machineType="n2-standard-1")["warnings"]
+    assert {warning["reason"] for warning in too_small} == {"PodWouldNotFit"}
     [warning] = preview(site, machineType="n2-standard-2")["warnings"]
     assert (warning["reason"], "Insufficient cpu" in warning["message"]) == ("PodLeftPending", True)
 

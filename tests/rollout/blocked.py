@@ -90,7 +90,7 @@ def pods_that_come_back(world):
 
 def pods_that_come_back_in_spite_of_a_new_node(world):
     create(world)
-    world.deploy("app", 2, cpu=1, placement=ANYWHERE, stop_time=0, budget=ONE_AT_A_TIME)
+    world.deploy("app", 2, cpu=1, placement=ANYWHERE, stop_time=0, budget=ONE_AT_A_TIME, evict=True)
     world.cloud.cpus = 0.5
     world.update(image="v2")
 

@@ -92,8 +92,9 @@ def test_a_pod_that_never_ends_holds_its_machine_until_the_provider_says_it_is_g
 
 
 def pinned_to_the_old_node(world, replicas, **fields):
-    """It tolerates every taint, and only the old node has room for it."""
+    """It tolerates every taint, and only the old node has room for it. It may be evicted anyway."""
     world.create(pool_set(pool("a", 1)))
+    fields["evict"] = True
     app = world.deploy("agent", replicas, cpu=1, placement=ANYWHERE, stop_time=0, **fields)
     world.cloud.cpus = 0.5
     return app
@@ -210,3 +211,16 @@ def test_blockers_keep_their_time_and_do_not_churn(world):
 def test_each_reason_has_an_entry_in_the_troubleshooting_page():
     page = (Path(__file__).parents[2] / "docs/troubleshooting.md").read_text()
     assert set(re.findall(r"^## (\w+)$", page, re.MULTILINE)) == set(Reason)
+
+
+def test_a_pod_that_is_larger_than_the_new_nodes_is_not_evicted(world):
+    world.create(pool_set("a"))
+    app = world.deploy("large", cpu=3)
+    world.cloud.cpus = 2
+    world.update(machineType="small")
+    world.run(minutes=20)
+    assert "requests more CPU or memory" in world.blocker("a", "PodWouldNotFit").message
+    assert (world.healthy(app), world.plane.evictions) == (1, 0)
+    world.cloud.cpus = 4
+    world.update(machineType="large")
+    world.finish()

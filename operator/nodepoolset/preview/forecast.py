@@ -254,9 +254,9 @@ def _assumptions_of_the_timeline(wanted: NodePoolSet, pace: Pace, now: float) ->
         "removed in the time that a pod takes to start"
     )
     yield (
-        "Not modelled: the time to detach and attach volumes, a node's limit of volumes, topology "
-        "spreads, pod affinity, preemption, admission rules, controllers that react to evictions, "
-        "when Jobs finish, and the drains of other sets"
+        "Not modelled: the time to detach and attach volumes, a node's limit of volumes, "
+        "preemption, admission rules, controllers that react to evictions, when Jobs finish, and "
+        "the drains of other sets"
     )
     if any(pace.boot > resolve(wanted.spec, p).progress_deadline for p in wanted.spec.node_pools):
         yield "That boot time is over progressDeadline, so pools would show as Stuck meanwhile"

@@ -1,4 +1,4 @@
-"""Whether an evicted pod will have a node to go to, by its selector, tolerations and volumes."""
+"""Whether an evicted pod will have a node to go to, by its placement, volumes and size."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,7 +12,8 @@ from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.peers import FutureNode, Outlook
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.provider import ANY_ZONE
-from nodepoolset.rollout.model.workload import Node, Placement, could_host
+from nodepoolset.rollout.model.workload import Node
+from nodepoolset.rollout.scheduling.simulation import Needs
 
 
 class Fit(NamedTuple):
@@ -26,11 +27,11 @@ class SchedulingFit:
 
     def __init__(self, ctx: PlanContext) -> None:
         self._ctx = ctx
-        self._answers: dict[tuple[Placement, str], Fit] = {}
+        self._answers: dict[tuple[Needs, str], Fit] = {}
 
-    def find(self, placement: Placement, source: Member) -> Fit:
+    def find(self, needs: Needs, source: Member) -> Fit:
         # Only a scale-down drains a node that is not already known to be leaving.
-        question = (placement, "" if source.name in self._leaving else source.name)
+        question = (needs, "" if source.name in self._leaving else source.name)
         if question not in self._answers:
             self._answers[question] = self._find(*question)
         return self._answers[question]
@@ -50,24 +51,29 @@ class SchedulingFit:
         kept = (m for _, m in self._ctx.members() if m.name not in self._leaving)
         return list({(m.group.name, m.zone): m.node for m in kept if m.node}.values())
 
-    def _find(self, placement: Placement, source: str) -> Fit:
+    def _find(self, needs: Needs, source: str) -> Fit:
         for node in chain(self._samples, self._ctx.cluster.nodes.values()):
             # A Node outlives its machine for a moment, and then only its marks show that it leaves.
             drained = node.marks and node.marks.drain_since is not None
             remains = node.name not in self._leaving and node.name != source and not drained
-            if remains and could_host(node, placement):
+            if remains and needs.could_be_met_by(node):
                 return Fit(found=True)
-        own = [each for each in self._future if placement.allows("", each.labels, each.taints)]
+        own = [each for each in self._future if _suits(each, needs)]
         of_peers = (
             each
             for peer in self._ctx.snapshot.peers()
             for each in peer.outlook().future
-            if placement.allows("", each.labels, each.taints)
+            if _suits(each, needs)
         )
         for future in chain(own, of_peers):
-            if future.coming or any(could_host(node, placement) for node in future.today):
+            if future.coming or any(map(needs.could_be_met_by, future.today)):
                 return Fit(found=True)
         return Fit(found=False, later_pool=own[0].pool if own else None)
+
+
+def _suits(future: FutureNode, needs: Needs) -> bool:
+    large_enough = future.like is None or needs.is_within(future.like)
+    return large_enough and needs.placement.allows("", future.labels, future.taints)
 
 
 def outlook_of(ctx: PlanContext) -> Outlook:
@@ -94,10 +100,11 @@ def _future_nodes(ctx: PlanContext) -> Iterator[FutureNode]:
             continue
         kept = [m for m in pool.members if m.available and m.staying and not m.outdated]
         today = [member.node for member in pool.members if member.node]
+        like = kept[0].node if kept else None
         for zone, size in pool.ledger.sizes.items():
             if sum(member.zone == zone for member in kept) < size:
                 labels = _future_labels(ctx, pool, desired, zone)
-                yield FutureNode(pool.name, labels, desired.taints, pool.rolling_out, today)
+                yield FutureNode(pool.name, labels, desired.taints, pool.rolling_out, today, like)
 
 
 def _future_labels(ctx: PlanContext, pool: Pool, desired: DesiredPool, zone: str) -> dict[str, str]:

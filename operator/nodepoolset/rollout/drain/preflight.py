@@ -17,6 +17,7 @@ from nodepoolset.rollout.model.text import named, quoted
 from nodepoolset.rollout.model.volumes import Volume
 from nodepoolset.rollout.model.waits import Subject, Wait
 from nodepoolset.rollout.model.workload import PDB, Pod, PodKind, PodPhase
+from nodepoolset.rollout.scheduling.simulation import Needs
 
 _NO_NODE = "no node that will remain"
 
@@ -143,9 +144,13 @@ class Preflight:
         if pod.claims:  # its local volumes are the business of `node_blocker`
             local = frozenset(volume.name for volume in self._local_volumes(member))
             placement = volumes.placement_of(pod, ignoring=local)
-        if (fit := self._fit.find(placement, member)).found:
+        size = pod.requests.get("cpu", 0.0), pod.requests.get("memory", 0.0)
+        if (fit := self._fit.find(Needs(placement, *size), member)).found:
             return None
-        if placement is not pod.placement and self._fit.find(pod.placement, member).found:
+        if self._fit.find(Needs(placement), member).found:
+            cause = "requests more CPU or memory than any node that will remain and could run it"
+            advice = "Lower its requests, or give a pool a larger machineType"
+        elif placement is not pod.placement and self._fit.find(Needs(pod.placement), member).found:
             tied = [v.name for v in volumes.of(pod) if v.terms is not None and v.name not in local]
             cause = f"uses {named('volume', tied)}, whose node affinity matches {_NO_NODE}"
             advice = "Keep a pool in the volume's zone, or move the data"

@@ -72,6 +72,8 @@ class FutureNode(NamedTuple):
     """False if the pool has to wait for its turn before it gets this node."""
     today: list[Node]
     """The nodes that the pool has now."""
+    like: Node | None
+    """One of them that has the new template, and so the same size."""
 
 
 class Outlook(NamedTuple):

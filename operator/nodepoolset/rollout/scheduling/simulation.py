@@ -12,6 +12,7 @@ from nodepoolset.rollout.model.workload import (
     Placement,
     Pod,
     PodKind,
+    could_host,
     daemon_set_workload,
 )
 from nodepoolset.rollout.scheduling.storage import Storage
@@ -19,6 +20,23 @@ from nodepoolset.rollout.scheduling.tallies import Move
 from nodepoolset.rollout.scheduling.topology import Rule, Topology, taints_of
 
 _ROUNDING = 1e-9
+
+
+class Needs(NamedTuple):
+    """What a pod asks of a node itself. No change among the other pods can make up for it."""
+
+    placement: Placement
+    cpu: float = 0.0
+    memory: float = 0.0
+
+    def could_be_met_by(self, node: Node) -> bool:
+        return could_host(node, self.placement) and self.is_within(node)
+
+    def is_within(self, node: Node) -> bool:
+        """Extended resources are left out, since a device plugin reports them only later."""
+        offered = node.allocatable
+        cpu, memory = offered.get("cpu", self.cpu), offered.get("memory", self.memory)
+        return self.cpu <= cpu + _ROUNDING and self.memory <= memory
 
 
 class Attempt:
