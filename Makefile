@@ -44,6 +44,7 @@ bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about two 
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.rollouts even uneven tight crossed
 	$(BIN)/python -m benchmarks.takeover
+	$(BIN)/python -m benchmarks.rounds
 	$(BIN)/python -m benchmarks.rollouts full-50 full-70 full-90
 
 bench-cloud: $(ENV) ## Time one rollout at a real cloud's pace, beside kubectl drain
