@@ -296,3 +296,16 @@ def test_a_gang_s_nodes_are_not_drained_on_spare_capacity(world):
     world.update(image="v2")
     world.run(minutes=10)
     assert (world.images("a"), restarts(world)) == ({"v1": 2, "v2": 2}, {})
+
+
+def test_with_no_surge_a_gang_stays_up_while_another_pod_blocks_one_of_its_nodes(world):
+    world.create(pool_set(pool("a", 2, surge=0, unavailable=2)))
+    app = gang(world, world.nodes())
+    world.deploy("single", on=world.nodes()[:1], budget={"min_available": 1})
+    world.update(image="v2")
+    world.run(minutes=20)
+    assert (restarts(world), world.healthy(app)) == ({}, 2)
+    assert world.blocker("a", "PodDisruptionBudget").pod.startswith("default/single")
+    world.relax("single")
+    world.finish()
+    assert restarts(world) == {"train": 1}

@@ -160,6 +160,7 @@ NOT_ELIGIBLE = [
     ({"placement": ANYWHERE}, "tolerates the cordon"),
     ({"claims": [("default/data",)]}, "PersistentVolumeClaim default/data"),
     ({"apart_by": [names.ZONE_LABEL]}, "anti-affinity"),
+    ({"gang": "train"}, "with the rest of train"),
 ]
 
 

@@ -163,7 +163,7 @@ class Referee:
         """`pod` is as it was before its eviction."""
         cluster, app = self.world.plane.cluster, self.world.plane.owners[pod.uid]
         deployment = cluster.deployments.get(pod.workload)
-        if deployment is None or deployment.obstacle or self.world.resource.deleting:
+        if deployment is None or deployment.obstacle or pod.gang or self.world.resource.deleting:
             return
         by_default = [each.surge_single_replicas for each in self._drain_settings()]
         asked = by_default and all(by_default) if deployment.surge is None else deployment.surge

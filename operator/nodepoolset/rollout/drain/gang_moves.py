@@ -17,6 +17,7 @@ from nodepoolset.rollout.model.workload import Pod
 _REPLACED_WITHIN = 5.0
 # No trigger follows the pods of other groups, or those that a gang's taint keeps Pending.
 LOOK_AGAIN_AFTER = 5.0
+_REPLICATED = ("/Deployment/", "/StatefulSet/")
 
 
 @dataclass(slots=True, eq=False)
@@ -84,8 +85,20 @@ def evict_gangs(ctx: PlanContext, moves: list[GangMove], allowance: Allowance) -
 
 
 def _is_held(drain: Drain) -> bool:
-    blocked = drain.holds_data or bool(drain.not_evictable)
+    blocked = drain.holds_data or bool(drain.not_evictable) or _would_strand_a_gang(drain)
     return blocked or drain.ticket.step is Step.WAITING or drain.pool.observed.frozen
+
+
+def _would_strand_a_gang(drain: Drain) -> bool:
+    """With no surge node, a gang is down until this node is replaced, and a replica prevents that.
+
+    The pod of another controller may be a per-node helper, which waits for the gang to leave.
+    """
+    blocked = {wait.subject.pod for wait in drain.waits}
+    return not drain.member.has_surge_node and any(
+        pod.key in blocked and not pod.gang and any(kind in pod.workload for kind in _REPLICATED)
+        for pod in drain.to_evict
+    )
 
 
 def _report_held(unit: list[Drain], held: Drain) -> None:

@@ -55,16 +55,17 @@ def verdict_on(ctx: PlanContext, pool: Pool, pod: Pod) -> Verdict:
     # When the whole set is deleted, its pods are not expected to find another node.
     if not is_deployment(pod.workload) or ctx.resource.deleting:
         return _EVICT
-    if pod.gang:  # it is evicted with the rest of its gang
-        return _EVICT
     cluster, by_default = ctx.cluster, pool.drain_rules.surge_single_replicas
     deployment, unread = cluster.deployments.get(pod.workload), ctx.snapshot.deployments_unread
     if unread or deployment is None:
-        return _without_deployment(ctx, pod, by_default=by_default)
+        return _EVICT if pod.gang else _without_deployment(ctx, pod, by_default=by_default)
     if not (by_default if deployment.surge is None else deployment.surge):
-        if deployment.replicas != 1:
+        if deployment.replicas != 1 or pod.gang:
             return _EVICT
         return _NOT_ASKED_FOR if deployment.surge is None else _OPTED_OUT
+    if pod.gang:
+        refusal = f"the pod is evicted with the rest of {pod.gang}"
+        return Verdict(Move.EVICT, refusal=refusal) if deployment.replicas == 1 else _EVICT
     node = cluster.nodes.get(pod.node or "")
     if not (pod.ready or (node and node.ready)):
         return _EVICT
