@@ -5,7 +5,9 @@ from collections import Counter
 import pytest
 
 from nodepoolset.api import names
+from nodepoolset.rollout.model.constraints import Constraints
 from nodepoolset.rollout.model.workload import Placement, Pod, selector_of
+from tests.support.gates import add_cron_jobs, hooks, jobs
 from tests.support.manifests import pool, pool_set
 from tests.support.scene import Scene, on_pool
 
@@ -200,3 +202,61 @@ def test_a_pause_refills_the_pool(world):
     world.annotate(paused="true")
     world.run(minutes=5)
     assert (world.cordoned(), world.pool("a").ready_replicas >= 12) == (set(), True)
+
+
+def longest_pending(world):
+    """Rolls the set, and returns for how long some pod was unschedulable without a break."""
+    since, longest = {}, [0]
+
+    def watch(item, exists):
+        if isinstance(item, Pod) and exists and item.unschedulable:
+            since.setdefault(item.uid, world.agenda.now)
+        elif isinstance(item, Pod) and item.uid in since:
+            longest.append(world.agenda.now - since.pop(item.uid))
+
+    world.plane.watchers.append(watch)
+    world.update(image="v2")
+    world.finish()
+    assert not since
+    return max(longest)
+
+
+@pytest.mark.parametrize(
+    "doubt", [{"constraints": Constraints(unmodelled="volumes")}, {"apart_by": [names.ZONE_LABEL]}]
+)
+def test_a_pod_that_is_not_sure_to_fit_keeps_the_room_on_its_surge_node(world, doubt):
+    world.create(pool_set(spare("a", 9, zones=ZONES)))
+    first = list({zone_of(node): node for node in reversed(world.nodes())}.values())
+    big = world.deploy("big", 3, on=first, cpu=3, **doubt)
+    world.deploy("small", 12, on=[n for n in world.nodes() if n not in first] * 2, cpu=1.5)
+    assert longest_pending(world) <= big.stop_time
+
+
+@pytest.mark.parametrize(
+    ("fields", "gang"), [({"surge": 3}, "train"), ({"strategy": {"type": "BlueGreen"}}, "")]
+)
+def test_surge_nodes_that_wait_for_their_drains_are_not_spare(world, fields, gang):
+    world.create(pool_set(pool("a", 3, **fields), spare("b", 12)))
+    world.deploy("small", 24, on=world.nodes("b") * 2, cpu=0.7)
+    world.deploy("big", 3, on=world.nodes("a"), cpu=3, gang=gang)
+    assert longest_pending(world) == 0
+    assert spare_drains(world)
+
+
+def test_a_drain_that_waited_for_its_hook_does_not_start_while_a_pod_is_unschedulable(world):
+    add_cron_jobs(world)
+    Run(world, spare("a", 6, strategy={"hooks": hooks("beforeDrain")}))
+    world.plane.jobs.script = lambda job: (100, "")
+    world.update(image="v2")
+    world.run_until(lambda: len(jobs(world)) > 1)
+    world.deploy("huge", cpu=100)
+    world.finish()
+    assert (spare_drains(world), jobs(world, "undo")) == ([], [])
+
+
+def test_small_pods_do_not_spread_over_the_room_of_a_large_one_under_a_pdb(world):
+    world.create(pool_set(pool("a", 3, surge=3), spare("b", 12)))
+    world.deploy("small", 24, on=world.nodes("b") * 2, cpu=0.7)
+    world.deploy("big", 3, on=world.nodes("a"), cpu=3, budget={"max_unavailable": 1})
+    assert longest_pending(world) == 0
+    assert spare_drains(world)

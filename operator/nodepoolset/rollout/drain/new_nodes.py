@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
+from typing import NamedTuple
 
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.workload import Node, Pod
-from nodepoolset.rollout.scheduling.simulation import Scheduling
+from nodepoolset.rollout.scheduling.simulation import ROUNDING, Scheduling
 
 # The cluster autoscaler means to remove a node with this taint.
 _DELETION_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
 # A pod's creation time is cut to the second, and the clocks of two hosts differ.
 _CLOCK_ERROR = 1.0
+
+
+class _Requests(NamedTuple):
+    total: float = 0.0
+    largest: float = 0.0
 
 
 class NewNodes:
@@ -30,11 +36,14 @@ class NewNodes:
         self._emptiest = [(self.scheduling.utilization(n), n.name) for n in self._nodes.values()]
         heapify(self._emptiest)
         self._unplaceable: set[tuple[object, ...]] = set()
+        self._coming = dict.fromkeys(("cpu", "memory"), _Requests())
+        self._slack: dict[tuple[str, float], float] = {}
 
     def reserve(self, pods: Iterable[Pod]) -> None:
-        """For pods that come whether or not they fit."""
+        """For pods that come in any case. One that is not sure to fit may still take the room."""
         for pod in pods:
-            self._place(pod, 1.0)
+            if self._place(pod, 1.0) or self._place(pod, 1.0, may_be_refused=True):
+                self._coming = self._coming_with([pod])
 
     def reserve_all_or_none(self, pods: list[Pod], max_utilization: float) -> bool:
         if any(_kind_of(pod, max_utilization) in self._unplaceable for pod in pods):
@@ -49,16 +58,47 @@ class NewNodes:
                         self._unplaceable = unplaceable
                     return False
             attempt.keep()
+        self._coming = self._coming_with(pods)
         return True
 
-    def _place(self, pod: Pod, max_utilization: float) -> bool:
-        if (kind := _kind_of(pod, max_utilization)) in self._unplaceable:
+    def keeps_room_for_the_largest(self, pods: list[Pod]) -> bool:
+        """Pods come in any order, and small ones may spread until no node can take a large one."""
+        return all(
+            total - largest <= self._slack_beside(resource, largest) + ROUNDING
+            for resource, (total, largest) in self._coming_with(pods).items()
+        )
+
+    def _coming_with(self, pods: list[Pod]) -> dict[str, _Requests]:
+        found = {}
+        for resource, (total, largest) in self._coming.items():
+            amounts = [pod.requests.get(resource, 0.0) for pod in pods]
+            found[resource] = _Requests(total + sum(amounts), max([largest, *amounts]))
+        return found
+
+    def _slack_beside(self, resource: str, request: float) -> float:
+        """How much other pods can take today, wherever they go, before no node has this much."""
+        if (resource, request) not in self._slack:
+            load_of = self._ctx.cluster.load_of
+            free = (
+                node.allocatable.get(resource, 0.0) - load_of(name).requested.get(resource, 0.0)
+                for name, node in self._nodes.items()
+            )
+            self._slack[resource, request] = sum(max(each - request, 0.0) for each in free)
+        return self._slack[resource, request]
+
+    def _place(self, pod: Pod, max_utilization: float, *, may_be_refused: bool = False) -> bool:
+        kind = _kind_of(pod, max_utilization, may_be_refused=may_be_refused)
+        if kind in self._unplaceable:
             return False
         refused, placed = [], False
         while self._emptiest and self._emptiest[0][0] < max_utilization and not placed:
             entry = heappop(self._emptiest)
             node = self._nodes[entry[1]]
-            if placed := not self.scheduling.why_not(pod, node, max_utilization=max_utilization):
+            if may_be_refused:
+                placed = self.scheduling.has_room(pod, node)
+            else:
+                placed = not self.scheduling.why_not(pod, node, max_utilization=max_utilization)
+            if placed:
                 self.scheduling.assume(pod, node)
                 entry = (self.scheduling.utilization(node), node.name)
             refused.append(entry)
@@ -69,9 +109,17 @@ class NewNodes:
         return placed
 
 
-def _kind_of(pod: Pod, max_utilization: float) -> tuple[object, ...]:
+def _kind_of(
+    pod: Pod, max_utilization: float, *, may_be_refused: bool = False
+) -> tuple[object, ...]:
     """Once one pod has found no node, there is no need to search for its siblings."""
-    return (pod.workload or pod.uid, pod.claims, *pod.requests.values(), max_utilization)
+    return (
+        pod.workload or pod.uid,
+        pod.claims,
+        *pod.requests.values(),
+        max_utilization,
+        may_be_refused,
+    )
 
 
 def _takes_pods(node: Node) -> bool:

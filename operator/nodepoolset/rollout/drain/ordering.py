@@ -120,6 +120,8 @@ class _Ordering:
                 ctx.record_event(drain.pool, EventReason.DRAIN_GAVE_WAY, message)
         elif not waiting:
             return True
+        elif waiting_for := drain.member.spare_capacity_awaits:
+            drain.pool.report.add(Wait.expected(WaitReason.SPARE_CAPACITY, waiting_for))
         elif first := next(ahead, None):
             wait_for_claim(ctx, drain, first, min(first.claims & drain.needed_pdbs.keys()))
         elif gang and _may_get_a_surge_node(drain):

@@ -38,6 +38,8 @@ class Member:
     has_surge_node: bool = False
     """It is leaving, and an extra node is available for its pods, or spare capacity is."""
     on_spare_capacity: bool = False
+    spare_capacity_awaits: str = ""
+    """Its drain on spare capacity is queued, and does not start until this has cleared."""
     in_unit: bool = False
     """It is outdated and runs a gang, so it leaves only with that gang's other outdated nodes."""
 

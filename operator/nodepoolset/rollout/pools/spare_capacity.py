@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import nlargest
 
-from nodepoolset.api.status import Ticket
+from nodepoolset.api.status import Step, Ticket
 from nodepoolset.api.values import count_of
 from nodepoolset.rollout.capacity.backoff import FREED_BY_A_REMOVAL
 from nodepoolset.rollout.drain.new_nodes import NewNodes, pods_needing_room
@@ -81,22 +82,25 @@ class SpareCapacity:
             return
         self._reserve_for_drains()
         needs = pods_needing_room(self._ctx, (member.name for _, member, _ in left))
+        why = self._why_no_more() if any(t.step is Step.WAITING for t, _, _ in left) else None
         for ticket, member, each in sorted(left, key=lambda item: (item[0].since, item[0].token)):
             if each.allows(member) and self._new_nodes.reserve_all_or_none(needs[member.name], 1.0):
                 each.take(member)
                 tickets.renew_drain(member, ticket)
                 self._reserved_for.add(member.name)
+                if why and ticket.step is Step.WAITING:
+                    member.has_surge_node, member.spare_capacity_awaits = False, why
 
     def queue_drains(self, max_leaving: int) -> None:
         """The pool with the most old nodes left goes first, so that all pools end together."""
         borrowers = [each for each in self._borrowers if self._find_candidates(each, max_leaving)]
         if borrowers and (why := self._why_no_more()):
             for each in (each for each in borrowers if each.pool.tickets):
-                waiting_for = f"{why}, before it takes more spare capacity"
-                each.pool.report.add(Wait.expected(WaitReason.SPARE_CAPACITY, waiting_for))
+                each.pool.report.add(Wait.expected(WaitReason.SPARE_CAPACITY, why))
             return
         if borrowers:
             self._reserve_for_drains()
+            self._reserve_unused_surge()
         started = 0
         while borrowers and started < _MAX_NEW_DRAINS:
             each = max(borrowers, key=lambda each: sum(map(len, each.candidates.values())))
@@ -129,7 +133,8 @@ class SpareCapacity:
             pods = ctx.cluster.pods_to_drain(member.name)
             if self._preflight.cost(each.pool, member).blocked:
                 continue
-            if self._new_nodes.reserve_all_or_none(pods, each.max_utilization):
+            in_any_order = self._new_nodes.keeps_room_for_the_largest(pods)
+            if in_any_order and self._new_nodes.reserve_all_or_none(pods, each.max_utilization):
                 each.take(member)
                 each.tickets_left -= 1
                 tickets.queue_drain(ctx, member)
@@ -153,8 +158,18 @@ class SpareCapacity:
         for pods in pods_needing_room(ctx, nodes).values():
             self._new_nodes.reserve(pods)
 
+    def _reserve_unused_surge(self) -> None:
+        """A gang or a BlueGreen pool collects its new nodes before any of its old ones drains."""
+        for pool in self._ctx.pools:
+            available = [m for m in pool.members if m.available and m.staying]
+            if (unused := len(available) - pool.ledger.replicas) > 0:
+                old = (member for member in available if member.outdated)
+                for member in nlargest(unused, old, lambda m: (m.in_unit, self._utilization(m))):
+                    self._new_nodes.reserve(self._ctx.cluster.pods_to_drain(member.name))
+
     def _why_no_more(self) -> str | None:
-        return next(self._signs_of_scarcity(), None)
+        sign = next(self._signs_of_scarcity(), None)
+        return sign and f"{sign}, before it takes more spare capacity"
 
     def _signs_of_scarcity(self) -> Iterator[str]:
         """Each completes the sentence "The pool is waiting for ..."."""

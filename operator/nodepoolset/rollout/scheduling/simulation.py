@@ -19,7 +19,7 @@ from nodepoolset.rollout.scheduling.storage import Storage
 from nodepoolset.rollout.scheduling.tallies import Move
 from nodepoolset.rollout.scheduling.topology import Rule, Topology, taints_of
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 class Needs(NamedTuple):
@@ -36,7 +36,7 @@ class Needs(NamedTuple):
         """Extended resources are left out, since a device plugin reports them only later."""
         offered = node.allocatable
         cpu, memory = offered.get("cpu", self.cpu), offered.get("memory", self.memory)
-        return self.cpu <= cpu + _ROUNDING and self.memory <= memory
+        return self.cpu <= cpu + ROUNDING and self.memory <= memory
 
 
 class Attempt:
@@ -86,6 +86,10 @@ class Scheduling:
             return self._storage.why_not(pod, node, self._load(node))
         return why
 
+    def has_room(self, pod: Pod, node: Node) -> bool:
+        """Whether the node suits the pod, whatever other pods or unknown rules may forbid."""
+        return could_host(node, self._ask(pod).placement) and not self.shortage(pod, node)
+
     def shortage(self, pod: Pod, node: Node, max_utilization: float = 1.0) -> str | None:
         """The part of `why_not` that is about requests."""
         if self._has_room_kept(pod, node):
@@ -95,7 +99,7 @@ class Scheduling:
             return "Too many pods"
         for name, amount in pod.requests.items():
             most = offered.get(name, 0.0) * max_utilization
-            if amount and requested.get(name, 0.0) + amount > most + _ROUNDING:
+            if amount and requested.get(name, 0.0) + amount > most + ROUNDING:
                 return f"Insufficient {name}"
         return None
 
