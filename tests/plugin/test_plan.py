@@ -213,3 +213,4 @@ def test_a_gang_that_the_limits_cannot_fit_blocks(items):
     assert (reasons(found.warnings), found.forecast.finishes) == (["GangTooLarge"], False)
     found = items.plan(surge=2)
     assert (found.warnings, found.forecast.finishes) == ([], True)
+    assert ["part of a gang" in note.message for note in found.notes] == [True]

@@ -83,6 +83,8 @@ def _downtime(pod: Pod, why: str) -> Note:
 
 def _why_down(cluster: Cluster, pool: Pool, pod: Pod, went_down: bool) -> str | None:
     pods = cluster.pods_of(pod.workload)
+    if pod.gang and went_down:
+        return "it is part of a gang, which restarts as a whole when its nodes are drained"
     if len(pods) == 1:
         return f"its only replica is on node {pod.node}. Add a replica and a PodDisruptionBudget"
     if not went_down and any(each.healthy and each.node != pod.node for each in pods):

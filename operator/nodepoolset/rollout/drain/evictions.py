@@ -148,7 +148,9 @@ class _Evictions:
     def _wait_for_pdb(self, drain: Drain, pdb: PDB, pods: list[Pod], *, may_evict: bool) -> None:
         drain.awaited_pdbs.add(pdb.key)
         if first := self._peer_with_first_claim(drain, pdb.key) or self._claims.get(pdb.key):
-            wait_for_claim(self._ctx, drain, first, pdb.key)
+            # A drain shares many PDBs with the others of its set. One wait says enough.
+            if first.set_uid != self._ctx.resource.metadata.uid or len(drain.awaited_pdbs) == 1:
+                wait_for_claim(self._ctx, drain, first, pdb.key)
             return
         self._claims[pdb.key] = self._summary(drain)
         if not pdb.never_allows:

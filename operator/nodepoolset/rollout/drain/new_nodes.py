@@ -35,6 +35,12 @@ class NewNodes:
         self._nodes = {node.name: node for node in nodes}
         self._emptiest = [(self.scheduling.utilization(n), n.name) for n in self._nodes.values()]
         heapify(self._emptiest)
+        offered = [node.allocatable for node in self._nodes.values()]
+        self._largest = {
+            resource: most
+            for resource in ("cpu", "memory")
+            if (most := max((each.get(resource, 0.0) for each in offered), default=0.0))
+        }
         self._unplaceable: set[tuple[object, ...]] = set()
         self._coming = dict.fromkeys(("cpu", "memory"), _Requests())
         self._slack: dict[tuple[str, float], float] = {}
@@ -91,7 +97,8 @@ class NewNodes:
         if kind in self._unplaceable:
             return False
         refused, placed = [], False
-        while self._emptiest and self._emptiest[0][0] < max_utilization and not placed:
+        fullest = max_utilization - self._least_share_of(pod) + ROUNDING
+        while self._emptiest and self._emptiest[0][0] <= fullest and not placed:
             entry = heappop(self._emptiest)
             node = self._nodes[entry[1]]
             if may_be_refused:
@@ -107,6 +114,11 @@ class NewNodes:
         if not placed:
             self._unplaceable.add(kind)
         return placed
+
+    def _least_share_of(self, pod: Pod) -> float:
+        """It raises the utilization of any node by this much, so fuller ones need not be tried."""
+        shares = [pod.requests.get(name, 0.0) / most for name, most in self._largest.items()]
+        return sum(shares) / len(shares) if shares else 0.0
 
 
 def _kind_of(
