@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextlib import asynccontextmanager
 
 import pytest
@@ -124,7 +125,11 @@ def test_a_set_at_rest_stays_at_rest(recording, make_rig):
                 assert groups_of(status) == groups_of(stored)
                 assert (status["phase"], tickets_of(status)) == ("Ready", [])
                 assert holds(ledgers_of(status), ledgers_of(stored))
-            assert (upgrade.writes, rig.writes, upgrade.changed_nodes) == ([], 0, set())
+            # One history entry records what the set runs, so its first rollout can be rolled back.
+            # The operator looks for it with one request, and creates it with another.
+            first_entry = re.compile(r"PATCH /apis/apps/v1/.*/controllerrevisions/.*-1")
+            assert [bool(first_entry.fullmatch(each)) for each in upgrade.writes] == [True, True]
+            assert (rig.writes, upgrade.changed_nodes) == (0, set())
             assert rig.made == len(upgrade.machines)
             assert upgrade.nodes().keys() == upgrade.machines
 

@@ -206,7 +206,7 @@ def no_room_on_the_new_nodes(world):
 
 def _fill_pool_a(world, **fields):
     create(world, pool("a", 1, **NO_SURGE), pool("b", 0), at_once=1, **fields)
-    world.add_foreign_node("small", cpus=1)
+    world.deploy("neighbour", on=[world.add_foreign_node("busy", cpus=2)], cpu=1)
     world.deploy("app", 2, cpu=2, budget=ONE_AT_A_TIME)
 
 
