@@ -65,6 +65,7 @@ class ControlPlane:
                 f"--tls-private-key-file={key}",
                 f"--client-ca-file={ca}",
                 "--authorization-mode=RBAC",
+                "--allow-privileged=true",
                 "--service-account-issuer=https://kubernetes.default.svc",
                 f"--service-account-key-file={credentials.token_key}",
                 f"--service-account-signing-key-file={credentials.token_key}",
