@@ -755,10 +755,13 @@ spec:
                                 - Waiting
                                 - Draining
                                 - Removing
+                                - Updating
+                                - Returning
                                 type: string
                                 description: 'In: Growing (asked for), Booting (not yet ready). Out: Waiting
                                   (for another drain), Draining, Removing (cannot be undone). Missing:
-                                  the machine runs but has no Node.'
+                                  the machine runs but has no Node. In place: Updating (cannot be undone),
+                                  Returning (verified, and waiting for its pinned pods).'
                               since:
                                 description: When the ticket was opened.
                                 format: date-time
@@ -811,6 +814,75 @@ spec:
                                 type: string
                                 description: Since when the request is not sent, because the autoscaler
                                   has taken its place.
+                              update:
+                                description: The update of a node in place.
+                                properties:
+                                  attempt:
+                                    description: One run of the update Job. The node's marks hold it too,
+                                      from before the Job is created.
+                                    properties:
+                                      token:
+                                        description: It gives the Job's name.
+                                        type: string
+                                      job:
+                                        description: The CronJob, as namespace/name.
+                                        type: string
+                                      revision:
+                                        description: What the node runs afterwards.
+                                        type: string
+                                      version:
+                                        type: string
+                                        description: What the kubelet must report afterwards.
+                                      image:
+                                        type: string
+                                        description: For the Job's environment.
+                                      bootID:
+                                        type: string
+                                        description: 'With expect: Reboot, the boot ID that has to change.'
+                                      timeout:
+                                        description: The seconds that it may take.
+                                        type: number
+                                    required:
+                                    - token
+                                    - job
+                                    - revision
+                                    - timeout
+                                    type: object
+                                  state:
+                                    enum:
+                                    - Creating
+                                    - Running
+                                    - Rebooting
+                                    - Verifying
+                                    - Failed
+                                    type: string
+                                    description: Creating and Running are about the Job. In Rebooting
+                                      the Job has ended, and the boot ID has not changed yet. Failed needs
+                                      a retry.
+                                  began:
+                                    description: When the timeout started.
+                                    format: date-time
+                                    type: string
+                                  since:
+                                    description: When it entered that state.
+                                    format: date-time
+                                    type: string
+                                  failure:
+                                    type: string
+                                    description: How the Job failed. In Rebooting, the reboot may be the
+                                      cause.
+                                required:
+                                - attempt
+                                - state
+                                - began
+                                - since
+                                type: object
+                              pinned:
+                                items:
+                                  type: string
+                                type: array
+                                description: 'In place: the workloads that had a ready pod on the node
+                                  that can run nowhere else.'
                             required:
                             - token
                             - step
@@ -901,7 +973,7 @@ spec:
                 description: Who makes the machines.
                 properties:
                   name:
-                    description: fake, gke, cluster-api, hypershift or a plugin's. Cannot be changed.
+                    description: fake, gke, cluster-api, hypershift, nodes or a plugin's. Cannot be changed.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -1018,9 +1090,11 @@ spec:
                         enum: &id019
                         - RollingUpdate
                         - BlueGreen
+                        - InPlace
                         type: string
                         description: RollingUpdate, the default, replaces a few nodes at a time. BlueGreen
-                          brings up every new node first.
+                          brings up every new node first. InPlace, for the backend nodes, keeps each machine
+                          and runs a Job on it.
                       rollingUpdate:
                         description: How many of a pool's nodes are replaced at once. The two must not
                           both be 0.
@@ -1083,10 +1157,53 @@ spec:
                             description: How long the drained old nodes stay, so that a revert is instant.
                               Defaults to 1h.
                         type: object
+                      inPlace:
+                        description: Settings for the type InPlace, which drains a node and runs a Job
+                          on it.
+                        properties:
+                          job:
+                            maxLength: 317
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                            description: A suspended CronJob in the workload cluster, as namespace/name,
+                              whose Job updates one node. Its annotation nodepoolset.dev/sets must name
+                              this set. Required.
+                          expect:
+                            enum: &id025
+                            - Ready
+                            - Reboot
+                            type: string
+                            description: With Ready, the default, the Job must succeed. With Reboot, the
+                              node's boot ID must change, whatever becomes of the Job. The node must then
+                              be Ready.
+                          maxUnavailable:
+                            maxLength: 8
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations: &id026
+                            - message: must be a whole number from 0 to 9999, or a percentage from 0%
+                                to 100%
+                              rule: 'type(self) == int ? self >= 0 && self <= 9999 : self.matches(''^(0|[1-9][0-9]{0,3}|([1-9]?[0-9]|100)%)$'')'
+                            - message: must be 1 or more, or no node could ever be updated
+                              rule: 'type(self) == int ? self != 0 : self != ''0'' && self != ''0%'''
+                            description: 'Nodes that may be out of service at once, failed ones included:
+                              a number, or a percentage of the pool, rounded down to at least 1. Defaults
+                              to 1.'
+                          timeout:
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations: &id027
+                            - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
+                                or 1h30m
+                              rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                            - message: must be longer than 0, such as 15m
+                              rule: self.matches('[1-9]')
+                            description: How long a node may take from the creation of its Job until it
+                              is verified. Defaults to 30m.
+                        type: object
                       minReadyTime:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id025
+                        x-kubernetes-validations: &id028
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         description: A new node counts once it has been ready this long. Defaults to 0s.
@@ -1098,7 +1215,7 @@ spec:
                               maxLength: 317
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
-                              x-kubernetes-validations: &id026
+                              x-kubernetes-validations: &id029
                               - message: the prefix of a key, before '/', must be at most 253 characters
                                 rule: self.indexOf('/') <= 253
                               description: A node condition that must be True.
@@ -1119,7 +1236,7 @@ spec:
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-validations: &id027
+                        x-kubernetes-validations: &id030
                         - message: set exactly one of conditionType, allocatable and daemonSet in each
                             gate
                           rule: 'self.all(gate, (has(gate.conditionType) ? 1 : 0) + (has(gate.allocatable)
@@ -1130,7 +1247,7 @@ spec:
                         description: What a drain waits for, and what it may destroy.
                         properties:
                           localVolumes:
-                            enum: &id028
+                            enum: &id031
                             - Block
                             - Discard
                             type: string
@@ -1140,7 +1257,7 @@ spec:
                           waitForJobs:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id029
+                            x-kubernetes-validations: &id032
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1150,7 +1267,7 @@ spec:
                           protectWithoutPDB:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id030
+                            x-kubernetes-validations: &id033
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1164,7 +1281,7 @@ spec:
                           removeAfter:
                             maxLength: 32
                             type: string
-                            x-kubernetes-validations: &id031
+                            x-kubernetes-validations: &id034
                             - message: must be a duration with a unit (ms, s, m, h or d), such as 90s
                                 or 1h30m
                               rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1180,14 +1297,14 @@ spec:
                       progressDeadline:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id032
+                        x-kubernetes-validations: &id035
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         - message: must be longer than 0, such as 15m
                           rule: self.matches('[1-9]')
                         description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
                       approval:
-                        enum: &id033
+                        enum: &id036
                         - Automatic
                         - Manual
                         type: string
@@ -1196,7 +1313,7 @@ spec:
                       bake:
                         maxLength: 32
                         type: string
-                        x-kubernetes-validations: &id034
+                        x-kubernetes-validations: &id037
                         - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
                           rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
                         description: How long the pool runs on its new nodes, with its checks passing,
@@ -1224,7 +1341,7 @@ spec:
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                       type: string
-                                  required: &id035
+                                  required: &id038
                                   - name
                                   type: object
                                 query:
@@ -1240,27 +1357,27 @@ spec:
                                   pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
                                   description: 'The highest value that passes. Quote a fraction: "0.01".'
-                              required: &id036
+                              required: &id039
                               - secretRef
                               - query
                               type: object
-                              x-kubernetes-validations: &id037
+                              x-kubernetes-validations: &id040
                               - message: set min, max or both
                                 rule: has(self.min) || has(self.max)
                             onFailure:
-                              enum: &id038
+                              enum: &id041
                               - Pause
                               - Rollback
                               type: string
                               description: Pause, the default, stops the pool until the check passes again.
                                 Rollback returns the pool to its previous template.
-                          required: &id039
+                          required: &id042
                           - name
                           - prometheus
                           type: object
                         maxItems: 8
                         type: array
-                        x-kubernetes-list-map-keys: &id040
+                        x-kubernetes-list-map-keys: &id043
                         - name
                         x-kubernetes-list-type: map
                         description: What must hold before each drain of a rollout, and throughout its
@@ -1317,7 +1434,7 @@ spec:
                                 timeout:
                                   maxLength: 32
                                   type: string
-                                  x-kubernetes-validations: &id041
+                                  x-kubernetes-validations: &id044
                                   - message: must be a duration with a unit (ms, s, m, h or d), such as
                                       90s or 1h30m
                                     rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
@@ -1485,7 +1602,7 @@ spec:
                       minimum: 0
                       type: integer
                       description: The number of nodes, over all zones. With autoscaling it is optional,
-                        and only the size that the pool starts at.
+                        and only the size that the pool starts at. A pool of the backend nodes has none.
                     autoscaling:
                       description: Bounds for the provider's autoscaler, over all zones. With onDemand,
                         for each group.
@@ -1760,7 +1877,8 @@ spec:
                           enum: *id019
                           type: string
                           description: RollingUpdate, the default, replaces a few nodes at a time. BlueGreen
-                            brings up every new node first.
+                            brings up every new node first. InPlace, for the backend nodes, keeps each
+                            machine and runs a Job on it.
                         rollingUpdate:
                           description: How many of a pool's nodes are replaced at once. The two must not
                             both be 0.
@@ -1809,10 +1927,41 @@ spec:
                               description: How long the drained old nodes stay, so that a revert is instant.
                                 Defaults to 1h.
                           type: object
+                        inPlace:
+                          description: Settings for the type InPlace, which drains a node and runs a Job
+                            on it.
+                          properties:
+                            job:
+                              maxLength: 317
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?/[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                              description: A suspended CronJob in the workload cluster, as namespace/name,
+                                whose Job updates one node. Its annotation nodepoolset.dev/sets must name
+                                this set. Required.
+                            expect:
+                              enum: *id025
+                              type: string
+                              description: With Ready, the default, the Job must succeed. With Reboot,
+                                the node's boot ID must change, whatever becomes of the Job. The node
+                                must then be Ready.
+                            maxUnavailable:
+                              maxLength: 8
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations: *id026
+                              description: 'Nodes that may be out of service at once, failed ones included:
+                                a number, or a percentage of the pool, rounded down to at least 1. Defaults
+                                to 1.'
+                            timeout:
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations: *id027
+                              description: How long a node may take from the creation of its Job until
+                                it is verified. Defaults to 30m.
+                          type: object
                         minReadyTime:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id025
+                          x-kubernetes-validations: *id028
                           description: A new node counts once it has been ready this long. Defaults to
                             0s.
                         readinessGates:
@@ -1824,7 +1973,7 @@ spec:
                                 maxLength: 317
                                 pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                 type: string
-                                x-kubernetes-validations: *id026
+                                x-kubernetes-validations: *id029
                                 description: A node condition that must be True.
                               allocatable:
                                 additionalProperties:
@@ -1843,14 +1992,14 @@ spec:
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-validations: *id027
+                          x-kubernetes-validations: *id030
                           description: What a node must show, besides Ready, to count. Outdated nodes
                             are exempt.
                         drain:
                           description: What a drain waits for, and what it may destroy.
                           properties:
                             localVolumes:
-                              enum: *id028
+                              enum: *id031
                               type: string
                               description: With Block, the default, a node that holds a bound local PersistentVolume
                                 is not drained. With Discard, the node is replaced and the volume's data
@@ -1858,14 +2007,14 @@ spec:
                             waitForJobs:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id029
+                              x-kubernetes-validations: *id032
                               description: How long to wait for a pod that ends by itself and is annotated
                                 not to be disrupted, before reporting it as a blocker. It is never evicted.
                                 Defaults to 1h.
                             protectWithoutPDB:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id030
+                              x-kubernetes-validations: *id033
                               description: How long the last ready replica of a workload with no PodDisruptionBudget
                                 waits for another replica to be ready before it is evicted. Defaults to
                                 5m. 0s turns the wait off.
@@ -1876,7 +2025,7 @@ spec:
                             removeAfter:
                               maxLength: 32
                               type: string
-                              x-kubernetes-validations: *id031
+                              x-kubernetes-validations: *id034
                               description: How long to keep a drained machine, so that load balancers
                                 can deregister it. Defaults to 0s.
                             surgeSingleReplicas:
@@ -1889,17 +2038,17 @@ spec:
                         progressDeadline:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id032
+                          x-kubernetes-validations: *id035
                           description: Overrides spec.nodePoolUpdatePolicy.progressDeadline.
                         approval:
-                          enum: *id033
+                          enum: *id036
                           type: string
                           description: With Manual, each rollout of the pool waits for kubectl nps approve.
                             Defaults to Automatic.
                         bake:
                           maxLength: 32
                           type: string
-                          x-kubernetes-validations: *id034
+                          x-kubernetes-validations: *id037
                           description: How long the pool runs on its new nodes, with its checks passing,
                             before its rollout ends. Defaults to 0s.
                         checks:
@@ -1925,7 +2074,7 @@ spec:
                                         maxLength: 253
                                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                         type: string
-                                    required: *id035
+                                    required: *id038
                                     type: object
                                   query:
                                     description: PromQL that returns a scalar or an instant vector.
@@ -1940,19 +2089,19 @@ spec:
                                     pattern: ^-?[0-9]{1,18}([.][0-9]{1,18})?([eE][-+]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                     description: 'The highest value that passes. Quote a fraction: "0.01".'
-                                required: *id036
+                                required: *id039
                                 type: object
-                                x-kubernetes-validations: *id037
+                                x-kubernetes-validations: *id040
                               onFailure:
-                                enum: *id038
+                                enum: *id041
                                 type: string
                                 description: Pause, the default, stops the pool until the check passes
                                   again. Rollback returns the pool to its previous template.
-                            required: *id039
+                            required: *id042
                             type: object
                           maxItems: 8
                           type: array
-                          x-kubernetes-list-map-keys: *id040
+                          x-kubernetes-list-map-keys: *id043
                           x-kubernetes-list-type: map
                           description: What must hold before each drain of a rollout, and throughout its
                             bake.
@@ -2003,7 +2152,7 @@ spec:
                                   timeout:
                                     maxLength: 32
                                     type: string
-                                    x-kubernetes-validations: *id041
+                                    x-kubernetes-validations: *id044
                                     description: A Job that runs longer than this has failed. Defaults
                                       to 10m.
                                   onFailure:
@@ -2117,8 +2266,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: replicas is required, unless the pool has autoscaling
-                    rule: has(self.replicas) || has(self.autoscaling)
+                  - message: replicas is required, unless the pool has autoscaling or selects its nodes
+                    rule: has(self.replicas) || has(self.autoscaling) || has(self.config)
                   - message: onDemand needs autoscaling.maxReplicas, the most nodes in each group
                     rule: '!has(self.onDemand) || has(self.autoscaling)'
                   - message: compact placement needs a single zone; list only one in zones
@@ -2140,8 +2289,11 @@ spec:
                 to 0)
               rule: '!self.nodePools.exists(pool, pool.?updateStrategy.?rollingUpdate.?maxSurge.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxSurge.orValue(1))
                 in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(has(pool.placement)
-                || has(pool.onDemand) ? 1 : 0)) in [dyn(0), dyn(''0''), dyn(''0%'')] && !(pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''''))
-                == ''BlueGreen''))'
+                || has(pool.onDemand) ? 1 : 0)) in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''RollingUpdate''))
+                == ''RollingUpdate'')'
+            - message: replicas is required, unless the pool has autoscaling or selects its nodes
+              rule: self.backend.name == 'nodes' || self.nodePools.all(pool, has(pool.replicas) || has(pool.autoscaling)
+                || !has(pool.config))
             - message: BlueGreen cannot be combined with placement.policyName; give that pool the type
                 RollingUpdate, or drop the name
               rule: '!self.nodePools.exists(pool, pool.?placement.?policyName.hasValue() && pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''''))

@@ -27,6 +27,8 @@ EVICT_ANNOTATION = f"{GROUP}/evict"
 SURGE_ANNOTATION = f"{GROUP}/surge"
 RESTARTED_FOR_ANNOTATION = f"{GROUP}/restarted-for"
 GANG_ANNOTATION = f"{GROUP}/gang"
+RETRY_UPDATE_ANNOTATION = f"{GROUP}/retry-update"
+ACCEPT_UPDATE_ANNOTATION = f"{GROUP}/accept-update"
 MARKS_ANNOTATION = f"{GROUP}/marks"
 
 OUTDATED_TAINT = f"{GROUP}/outdated"
@@ -43,6 +45,7 @@ NO_SCALE_DOWN_ANNOTATION = "cluster-autoscaler.kubernetes.io/scale-down-disabled
 EXCLUDE_FROM_LOAD_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 TEMPLATE_HASH_LABEL = "pod-template-hash"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"

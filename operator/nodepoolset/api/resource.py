@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 from nodepoolset.api import names
 from nodepoolset.api.base import Model, cel
 from nodepoolset.api.crd import Column, custom_resource_definition
-from nodepoolset.api.spec import CAN_ROLL, NO_BLUE_GREEN_IN_A_POLICY, Spec
+from nodepoolset.api.spec import CAN_ROLL, HAS_SIZES, NO_BLUE_GREEN_IN_A_POLICY, Spec
 from nodepoolset.api.status import Status
 from nodepoolset.api.values import Timestamp
 from nodepoolset.errors import UserError
@@ -73,7 +73,7 @@ class NodePoolSet(Stored):
     """Node pools that are created and updated together: one at a time, N at a time or all at
     once, never past a PodDisruptionBudget."""
 
-    spec: Annotated[Spec, CAN_ROLL, NO_BLUE_GREEN_IN_A_POLICY]
+    spec: Annotated[Spec, CAN_ROLL, HAS_SIZES, NO_BLUE_GREEN_IN_A_POLICY]
 
     @property
     def paused(self) -> bool:

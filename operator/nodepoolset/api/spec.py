@@ -86,7 +86,7 @@ class NodePool(Input):
     pool."""
     replicas: Size | None = None
     """The number of nodes, over all zones. With autoscaling it is optional, and only the size that
-    the pool starts at."""
+    the pool starts at. A pool of the backend nodes has none."""
     autoscaling: Annotated[Autoscaling, MIN_WITHIN_MAX] | None = None
     on_demand: OnDemand | None = None
     zones: Annotated[list[Zone], Field(max_length=16), AS_SET] | None = None
@@ -154,6 +154,10 @@ class NodePool(Input):
         return bool(self.placement or self.on_demand)
 
     @property
+    def has_size(self) -> bool:
+        return self.replicas is not None or self.autoscaling is not None
+
+    @property
     def policy_name(self) -> str | None:
         return self.placement.policy_name if self.placement else None
 
@@ -162,12 +166,13 @@ class NodePool(Input):
         return self.autoscaling.max_replicas if self.autoscaling else self.replicas or 0
 
 
+_NEEDS_REPLICAS = "replicas is required, unless the pool has autoscaling or selects its nodes"
 CheckedPool = Annotated[
     NodePool,
     Rule(
-        "replicas is required, unless the pool has autoscaling",
-        cel="has(self.replicas) || has(self.autoscaling)",
-        holds=lambda pool: pool.replicas is not None or pool.autoscaling,
+        _NEEDS_REPLICAS,
+        cel="has(self.replicas) || has(self.autoscaling) || has(self.config)",
+        holds=lambda pool: pool.has_size or pool.config is not None,
     ),
     Rule(
         "onDemand needs autoscaling.maxReplicas, the most nodes in each group",
@@ -199,7 +204,7 @@ class BackendRef(Input):
         PoolName,
         Rule("cannot be changed; make a new NodePoolSet instead", cel="self == oldSelf"),
     ]
-    """fake, gke, cluster-api, hypershift or a plugin's. Cannot be changed."""
+    """fake, gke, cluster-api, hypershift, nodes or a plugin's. Cannot be changed."""
     credentials_secret_ref: CredentialsRef | None = None
     config: FreeForm | None = None
     """Settings that only this backend knows. The operator checks them."""
@@ -261,6 +266,7 @@ def _inherited(path: str, default: str) -> str:
 
 _ZERO = "in [dyn(0), dyn('0'), dyn('0%')]"
 _BLUE_GREEN = _inherited("?type", "''") + " == 'BlueGreen'"
+_ROLLING = _inherited("?type", "'RollingUpdate'") + " == 'RollingUpdate'"
 _UNAVAILABLE = "has(pool.placement) || has(pool.onDemand) ? 1 : 0"
 
 CAN_ROLL = Rule(
@@ -268,8 +274,15 @@ CAN_ROLL = Rule(
     "of them to 1 or more in updateStrategy.rollingUpdate (maxUnavailable defaults to 0)",
     cel=f"!self.nodePools.exists(pool, {_inherited('?rollingUpdate.?maxSurge', '1')} {_ZERO} "
     f"&& {_inherited('?rollingUpdate.?maxUnavailable', _UNAVAILABLE)} {_ZERO} "
-    f"&& !({_BLUE_GREEN}))",
+    f"&& {_ROLLING})",
     holds=lambda spec: not any(all(map(is_zero, spec.amounts_of(p))) for p in spec.node_pools),
+)
+# A pool's own rule cannot see the backend, and so lets any pool with a config pass.
+HAS_SIZES = Rule(
+    _NEEDS_REPLICAS,
+    cel="self.backend.name == 'nodes' || self.nodePools.all(pool, "
+    "has(pool.replicas) || has(pool.autoscaling) || !has(pool.config))",
+    holds=lambda spec: spec.backend.name == "nodes" or all(p.has_size for p in spec.node_pools),
 )
 NO_BLUE_GREEN_IN_A_POLICY = Rule(
     "BlueGreen cannot be combined with placement.policyName; give that pool the type "

@@ -16,6 +16,7 @@ from pydantic import (
 
 from nodepoolset.api.base import Model, field_path
 from nodepoolset.api.gates import Hooks
+from nodepoolset.api.in_place import Update
 from nodepoolset.api.rollouts import HistoryStatus, HookRun, Rollback, Rollout
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.values import Timestamp
@@ -58,6 +59,7 @@ class Reason(StrEnum):
     VOLUME_ATTACHED = "VolumeAttached"
     HOOK_FAILED = "HookFailed"
     CHECK_FAILED = "CheckFailed"
+    UPDATE_FAILED = "UpdateFailed"
     QUOTA_EXCEEDED = "QuotaExceeded"
     SURGE_HELD = "SurgeHeld"
     STOCKOUT = "Stockout"
@@ -100,6 +102,8 @@ class Step(StrEnum):
     WAITING = "Waiting"
     DRAINING = "Draining"
     REMOVING = "Removing"
+    UPDATING = "Updating"
+    RETURNING = "Returning"
 
 
 class Ticket(Model):
@@ -109,7 +113,8 @@ class Ticket(Model):
     """Makes the provider call safe to repeat."""
     step: Step
     """In: Growing (asked for), Booting (not yet ready). Out: Waiting (for another drain),
-    Draining, Removing (cannot be undone). Missing: the machine runs but has no Node."""
+    Draining, Removing (cannot be undone). Missing: the machine runs but has no Node. In place:
+    Updating (cannot be undone), Returning (verified, and waiting for its pinned pods)."""
     since: Timestamp
     """When the ticket was opened."""
     group: str
@@ -137,6 +142,9 @@ class Ticket(Model):
     """True for a machine that the provider's autoscaler asked for."""
     held_since: Timestamp | None = None
     """Since when the request is not sent, because the autoscaler has taken its place."""
+    update: Update | None = None
+    pinned: list[str] | None = None
+    """In place: the workloads that had a ready pod on the node that can run nowhere else."""
 
 
 class Backoff(Model):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from nodepoolset.api.base import Input, Rule
 from nodepoolset.api.gates import Checks, Hooks
+from nodepoolset.api.in_place import IN_PLACE, InPlace
 from nodepoolset.api.values import (
     Amount,
     Duration,
@@ -113,11 +114,12 @@ def _merged(own: _M, defaults: _M) -> _M:
 class UpdateStrategy(Input):
     """How the nodes of one pool are replaced."""
 
-    type: Literal["RollingUpdate", "BlueGreen"] | None = None
+    type: Literal["RollingUpdate", "BlueGreen", "InPlace"] | None = None
     """RollingUpdate, the default, replaces a few nodes at a time. BlueGreen brings up every new
-    node first."""
+    node first. InPlace, for the backend nodes, keeps each machine and runs a Job on it."""
     rolling_update: RollingUpdate | None = None
     blue_green: BlueGreen | None = None
+    in_place: InPlace | None = None
     min_ready_time: Duration | None = None
     """A new node counts once it has been ready this long. Defaults to 0s."""
     readiness_gates: (
@@ -149,6 +151,8 @@ class UpdateStrategy(Input):
         """maxSurge and maxUnavailable, with their defaults."""
         if self.type == "BlueGreen":
             return ("100%", 0)
+        if self.type == IN_PLACE:
+            return (0, (self.in_place or InPlace()).max_unavailable or 1)
         given = self.rolling_update or RollingUpdate()
         surge, unavailable = given.max_surge, given.max_unavailable
         if surge is None:

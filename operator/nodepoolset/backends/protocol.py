@@ -103,6 +103,8 @@ class Backend(ABC, Generic[ConfigT]):
 
     optional_fields: ClassVar[frozenset[str]] = frozenset()
     """Which of adopt, autoscaling, onDemand, placement and reservation the backend supports."""
+    updates_in_place: ClassVar[bool] = False
+    """Its pools are selectors over Nodes. They have the strategy InPlace, which no others may."""
     kubeconfig_is_a_secret: ClassVar[bool] = False
     """Whether `find_cluster` needs only `scope.api`, so that `plan` can call it too."""
 

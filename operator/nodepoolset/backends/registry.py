@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from nodepoolset.api.base import describe
+from nodepoolset.api.in_place import IN_PLACE
 from nodepoolset.api.spec import BackendRef, Spec
 from nodepoolset.backends.protocol import Backend
 from nodepoolset.errors import UserError
@@ -46,6 +47,12 @@ def mistakes_in_pools(spec: Spec, *, new_groups: bool = False) -> list[str]:
     return list(dict.fromkeys(_mistakes_in_pools(spec, new_groups=new_groups)))
 
 
+def _wrong_strategy(spec: Spec, backend: type[Backend[Any]]) -> str:
+    if backend.updates_in_place:
+        return f"backend {spec.backend.name} cannot replace machines; set it to {IN_PLACE}"
+    return f"{IN_PLACE} needs the backend nodes; use RollingUpdate or BlueGreen"
+
+
 def _mistakes_in_pools(spec: Spec, *, new_groups: bool) -> Iterator[str]:
     backend, config = load(spec.backend.name), config_of(spec.backend)
     if rules := backend.placement_rules(config):
@@ -54,6 +61,8 @@ def _mistakes_in_pools(spec: Spec, *, new_groups: bool) -> Iterator[str]:
         root = f"spec.nodePools[{index}]"
         for field in sorted(pool.to_wire().keys() & _OPTIONAL_FIELDS - backend.optional_fields):
             yield f"{root}.{field}: backend {spec.backend.name} does not support it; remove it"
+        if (spec.strategy_of(pool).type == IN_PLACE) != backend.updates_in_place:
+            yield f"{root}.updateStrategy.type: {_wrong_strategy(spec, backend)}"
         try:
             backend.pool_config_model.model_validate(pool.config or {})
         except ValidationError as error:

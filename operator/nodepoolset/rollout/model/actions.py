@@ -75,6 +75,8 @@ class PatchNode:
     unschedulable: bool = field(compare=False)
     shielded: bool = field(compare=False)
     marks: Marks | None = field(compare=False)
+    clears_requests: bool = field(default=False, compare=False)
+    """It also removes the annotations replace, retry-update and accept-update."""
 
     @property
     def key(self) -> Key:
@@ -156,6 +158,18 @@ class RecordPodEvent:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class DrainedNode:
+    """What `live_check.why_not_update` must find in a live read before a node's Job is created."""
+
+    name: str
+    token: str
+    """Of the attempt in its marks."""
+    returned_pods: frozenset[str]
+    nodes_ahead: tuple[str, ...]
+    """These two are as in `Remove`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class CreateJob:
     """It succeeds if the Job exists. It fails if the CronJob no longer lets the set run it."""
 
@@ -169,6 +183,8 @@ class CreateJob:
     on_node: bool = field(compare=False)
     """Whether its pods must run on `node`. Otherwise they must not."""
     tolerates: frozenset[Taint] = field(default=frozenset(), compare=False)
+    updates: DrainedNode | None = field(default=None, compare=False)
+    """The Job updates that node in place. It has one pod, which is bound to it and never rerun."""
 
     @property
     def key(self) -> Key:

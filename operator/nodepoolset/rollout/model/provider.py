@@ -175,5 +175,7 @@ class Inventory:
 
     A group's maximum may then be set below its size, which must not remove a machine.
     """
+    selects_nodes: bool = False
+    """It has no groups. The planner makes one for each pool, from the Nodes that it selects."""
     labels_groups_by_name: bool = False
     """The provider sets the placement group label itself, to the group's name."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from nodepoolset.api import names
+from nodepoolset.api.in_place import Attempt
 from nodepoolset.rollout.model.constraints import UNCONSTRAINED, Constraints
 from nodepoolset.rollout.model.selectors import Requirement as Requirement
 from nodepoolset.rollout.model.selectors import Selector as Selector
@@ -88,6 +89,24 @@ class Placement(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class InPlaceMarks:
+    """Whose node it is and what it runs. No provider records that for a node updated in place."""
+
+    owner: str
+    """The set, as namespace/name."""
+    pool: str
+    revision: str
+    updated_at: float
+    """Its last update, or when it was first selected."""
+    released: bool = False
+    """The set or the pool is gone, and another may take the node."""
+    accepted_kubelet: str | None = None
+    """A person accepted this version, although the pool asks for another."""
+    attempt: Attempt | None = None
+    """Present from before its Job is created until the node is verified."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Marks:
     """The record, kept on a node, of what the operator put there. Only that is ever undone."""
 
@@ -96,6 +115,7 @@ class Marks:
     cordon: bool = False
     drain_since: float | None = None
     shield: bool = False
+    in_place: InPlaceMarks | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -120,6 +140,20 @@ class Node:
     unready_since: float | None = None
     allocatable: Mapping[str, float] = field(default_factory=dict)
     volumes: tuple[str, ...] = ()
+    boot_id: str = ""
+    kubelet: str = ""
+    """Its version."""
+    retry_update: str = ""
+    """Like `accept_update`, an annotation that names the token of an attempt."""
+    accept_update: str = ""
+
+    @property
+    def in_place(self) -> InPlaceMarks | None:
+        return self.marks.in_place if self.marks else None
+
+    @property
+    def is_control_plane(self) -> bool:
+        return any(label in self.labels for label in names.CONTROL_PLANE_LABELS)
 
     @property
     def ready(self) -> bool:
