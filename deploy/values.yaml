@@ -19,8 +19,8 @@ trustedNamespaces: null
 
 # The hosts that checks may call, as HOST, HOST:PORT or "*.DOMAIN". Empty means none.
 outboundHosts: []
-# The namespaces of this cluster in which hooks may run Jobs. They must exist. The operator can run
-# any pod there, as any of the namespace's ServiceAccounts.
+# The namespaces of this cluster in which hooks and updates in place may run Jobs. They must exist.
+# The operator can run any pod there, as any of the namespace's ServiceAccounts.
 jobNamespaces: []
 # The namespaces of this cluster in which surgeSingleReplicas may restart Deployments, or ["*"] for
 # all. They must exist. The right to patch a Deployment is the right to run any pod in its namespace.
@@ -46,6 +46,9 @@ backends:
     - openstackmachinetemplates
     - vspheremachinetemplates
   hypershift: {enabled: false}
+  # Updates existing nodes in place, with Jobs that usually run as root on them. List the Jobs'
+  # namespace in jobNamespaces. The operator's pod then tolerates a cordon.
+  nodes: {enabled: false}
   # The names of other backends that are installed in the image.
   plugins: []
 

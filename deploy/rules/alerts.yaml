@@ -42,6 +42,11 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "A hook of pool {{ $labels.pool }} of {{ $labels.namespace }}/{{ $labels.set }} has failed; kubectl nps status says why"
+  - alert: NodePoolSetUpdateFailed
+    expr: max by (namespace, set, pool) (nodepoolset_pool_blocked{reason="UpdateFailed"}) == 1
+    labels: {severity: warning}
+    annotations:
+      summary: "A node of pool {{ $labels.pool }} of {{ $labels.namespace }}/{{ $labels.set }} failed its update, and stays cordoned; kubectl nps status says why"
   - alert: NodePoolSetRolledBack
     expr: max by (namespace, set, pool) (nodepoolset_pool_rolled_back) == 1
     labels: {severity: warning}

@@ -7,6 +7,11 @@
 {{ ternary .Values.trustedNamespaces (list .Release.Namespace) (kindIs "slice" .Values.trustedNamespaces) | join "," }}
 {{- end }}
 
+{{/* Empty unless a set can use the backend nodes on this cluster. */}}
+{{- define "nodepoolset.updatesOwnNodes" -}}
+{{ if and (dig "nodes" "enabled" false .Values.backends) .Values.ownCluster.enabled (include "nodepoolset.trusted" .) }}true{{ end }}
+{{- end }}
+
 {{/* For objects outside the release's namespace, where another release may have the same name. */}}
 {{- define "nodepoolset.wideName" -}}
 {{ include "nodepoolset.name" . }}.{{ .Release.Namespace }}
@@ -36,7 +41,6 @@ securityContext:
 imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
 priorityClassName: {{ .Values.priorityClassName | quote }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
-tolerations: {{ toJson .Values.tolerations }}
 volumes:
 - name: tmp
   emptyDir: {medium: Memory, sizeLimit: 16Mi}

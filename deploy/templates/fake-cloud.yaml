@@ -31,6 +31,7 @@ spec:
     spec:
       serviceAccountName: {{ include "nodepoolset.name" . }}-fake-cloud
       {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      tolerations: {{ toJson .Values.tolerations }}
       containers:
       - name: fake-cloud
         args: [fake-cloud, --taint-nodes]

@@ -1,5 +1,10 @@
 {{- $operator := list . "operator" }}
 {{- $available := eq .Values.controllerAvailabilityPolicy "HighlyAvailable" }}
+{{- $tolerations := .Values.tolerations | default list }}
+{{- if include "nodepoolset.updatesOwnNodes" . }}
+{{- /* With no room elsewhere, the operator must come back to the node that it has drained. */}}
+{{- $tolerations = append $tolerations (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists" "effect" "NoSchedule") }}
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -26,6 +31,7 @@ spec:
     spec:
       serviceAccountName: {{ include "nodepoolset.name" . }}
       {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      tolerations: {{ toJson $tolerations }}
       {{- if $available }}
       {{- $peers := include "nodepoolset.selector" $operator | fromYaml | dict "matchLabels" | toJson }}
       affinity:
@@ -53,8 +59,8 @@ spec:
         {{- end }}
         {{- /* Always on, since any set may name a workload cluster that runs a fake cloud. */}}
         - --backend=fake
-        {{- range $value, $name := dict "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" }}
-        {{- if (get $.Values.backends $value).enabled }}
+        {{- range $value, $name := dict "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" "nodes" "nodes" }}
+        {{- if dig $value "enabled" false $.Values.backends }}
         - --backend={{ $name }}
         {{- end }}
         {{- end }}

@@ -56,6 +56,10 @@
 {{- include "nodepoolset.grant" (dict "root" . "name" "hosted-machines" "rules" $rules) }}
 {{- end }}
 
+{{- if and (include "nodepoolset.updatesOwnNodes" .) (not .Values.jobNamespaces) }}
+{{- fail "backends.nodes updates each node with a Job, so list that Job's namespace in jobNamespaces. If the operator manages only other clusters, set ownCluster.enabled to false instead." }}
+{{- end }}
+
 {{- range .Values.jobNamespaces }}
 {{- if not $.Values.ownCluster.enabled }}
 {{- fail "jobNamespaces grants rights in this cluster, so it needs ownCluster.enabled. For another cluster, apply workload-cluster/jobs.yaml there." }}

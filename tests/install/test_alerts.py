@@ -23,6 +23,7 @@ ALERTS = {
     "CheckFailed": ({"pool": "held", "check": "Failed"}, 1, 0),
     "CheckUnknown": ({"pool": "held", "check": "Unknown"}, 5, 4),
     "HookFailed": ({"pool": "hooked"}, 0, None),
+    "UpdateFailed": ({"pool": "patched"}, 0, None),
     "RolledBack": ({"pool": "back"}, 0, None),
     "RolloutEnded": ({"cause": "Update"}, 9, 10),
     "HistoryUnavailable": ({}, 15, 14),
@@ -53,6 +54,7 @@ def metrics_with_every_gate(now):
             blockers=[Blocker.model_construct(reason="HookFailed")],
             ledger=Ledger.model_construct(hook_runs=runs),
         ),
+        pool("patched", blockers=[Blocker.model_construct(reason="UpdateFailed")]),
         pool("back", rollback=Rollback.model_construct()),
     ]
     no_history = Condition.model_construct(type="HistoryUnavailable", status="True", reason="X")

@@ -14,7 +14,7 @@ from tests.support.release import CHART, helm
 
 ROOT = CHART.parent
 ON = {"enabled": True}
-BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON}
+BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON, "nodes": ON}
 EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
 EVERYTHING |= {"surgeNamespaces": ["shop"]}
 EVERYTHING |= {"jobNamespaces": ["ceph"], "outboundHosts": ["prometheus.monitoring"]}
@@ -91,6 +91,24 @@ def test_only_a_backend_that_is_enabled_brings_rights(backend, groups):
     before, after = rendered(), rendered(backends={backend: ON})
     assert groups_in(after) - groups_in(before) == groups
     assert len(arguments_of(after)) == len(arguments_of(before)) + 1
+
+
+def test_the_backend_nodes_is_off_until_it_is_enabled_with_a_namespace_for_its_jobs():
+    def tolerated(objects):
+        [deployment] = of_kind(objects, "Deployment")
+        return [each["key"] for each in deployment["spec"]["template"]["spec"]["tolerations"]]
+
+    own, on = {"tolerations": [{"key": "own", "operator": "Exists"}]}, {"backends": {"nodes": ON}}
+    # `helm upgrade --reuse-values` leaves out a key that the earlier release did not have.
+    for off in (rendered(**own), rendered(**own, backends={"nodes": None})):
+        assert "--backend=nodes" not in arguments_of(off)
+        assert tolerated(off) == ["own"]
+    here = rendered(**own, **on, jobNamespaces=["ops"])
+    assert tolerated(here) == ["own", "node.kubernetes.io/unschedulable"]
+    elsewhere = rendered(**on, ownCluster={"enabled": False})
+    assert tolerated(elsewhere) == []
+    assert all("--backend=nodes" in arguments_of(each) for each in (here, elsewhere))
+    assert "namespace in jobNamespaces" in helm("template", "x", CHART, values=on).stderr
 
 
 def test_deployments_may_be_patched_only_in_the_listed_namespaces():

@@ -10,7 +10,7 @@ from nodepoolset.cluster.jobs import batch_path, create_job, delete_job
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.controller.job_watches import JobWatches
 from nodepoolset.errors import Failed
-from nodepoolset.rollout.model.actions import CreateJob, DeleteJob
+from nodepoolset.rollout.model.actions import CreateJob, DeleteJob, DrainedNode
 from nodepoolset.rollout.model.workload import AFTER_READY
 from tests.support.hooks import add_cron_job, jobs_ever
 from tests.support.manifests import pool, pool_set
@@ -84,6 +84,32 @@ def test_a_job_is_its_template_with_what_the_operator_adds(bare_site):
     for _ in range(2):
         site.do(delete_job(site.api, delete, owner))
     assert site.do(site.api.find(at)) is None
+
+
+def test_an_update_s_job_has_one_pod_that_runs_once_whatever_its_template_says(bare_site):
+    site = bare_site
+    ignore = {"action": "Ignore", "onExitCodes": {"operator": "NotIn", "values": [0]}}
+    many = {"completionMode": "Indexed", "completions": 3, "parallelism": 3, "backoffLimit": 9}
+    many |= {"backoffLimitPerIndex": 2, "podFailurePolicy": {"rules": [ignore]}}
+    many["successPolicy"] = {"rules": [{"succeededCount": 1}]}
+    sidecar = {"name": "sidecar", "image": "hook", "restartPolicy": "Always"}
+    keys = [
+        add_cron_job(site, "many", job=many, schedulingGates=[{"name": "gate"}]),
+        add_cron_job(site, "again", restartPolicy="OnFailure", initContainers=[sidecar]),
+    ]
+    node = DrainedNode(name="n", token="t", returned_pods=frozenset(), nodes_ahead=())
+    for key in keys:
+        action = request(key, node="n", on_node=True, updates=node)
+        site.do(create_job(site.api, action, set_with_hook(site, key).metadata))
+        spec = site.do(site.api.get(batch_path("jobs", action.job)))["spec"]
+        assert (spec["completions"], spec["parallelism"], spec["backoffLimit"]) == (1, 1, 0)
+        assert not {"backoffLimitPerIndex", "podFailurePolicy", "successPolicy"} & {*spec}
+    site.wait_until(lambda: len(site.pods()) == len(keys))
+    for pod in (each["spec"] for each in site.pods()):
+        assert (pod["nodeName"], pod["restartPolicy"]) == ("n", "Never")
+        assert pod["tolerations"] == [{"operator": "Exists"}]
+        assert "affinity" not in pod
+        assert all(each["restartPolicy"] == "Always" for each in pod.get("initContainers", ()))
 
 
 def test_the_cron_job_is_checked_again_when_the_job_is_made(bare_site):

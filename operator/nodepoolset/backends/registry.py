@@ -18,11 +18,15 @@ ENTRY_POINT_GROUP = "nodepoolset.backends"
 _OPTIONAL_FIELDS = {"adopt", "autoscaling", "onDemand", "placement", "reservation"}
 
 
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+
+
 @cache
 def load(name: str, field: str = "spec.backend.name") -> type[Backend[Any]]:
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
-        choices = ", ".join(sorted(installed.names))
+        choices = ", ".join(installed_names())
         raise UserError(f"{field}: no backend {name} is installed; use one of {choices}")
     try:
         backend: type[Backend[Any]] = installed[name].load()

@@ -74,7 +74,10 @@ def run(
     ] = None,
     backend: Annotated[
         list[str] | None,
-        typer.Option(help="Serve only this backend, loaded at the start. May be repeated."),
+        typer.Option(
+            help="Serve only this backend, loaded at the start. May be repeated. By default all "
+            "but nodes are served, and with '*' all."
+        ),
     ] = None,
     outbound_host: Annotated[
         list[str] | None,

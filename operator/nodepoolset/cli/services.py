@@ -18,6 +18,7 @@ from nodepoolset.controller.outbound import HOST_PATTERN
 from nodepoolset.controller.signals import STOP_SIGNALS
 
 _HIGHEST_PORT = 65535
+_EVERY_BACKEND = "*"
 
 
 def operator_options(
@@ -40,7 +41,10 @@ def operator_options(
         _check_port("--outbound-host", _parsed("--outbound-host", each, HOST_PATTERN, form)["port"])
     # Import backends now. A cloud's client takes seconds, which would delay a Lease renewal.
     for each in backends:
-        registry.load(each, "--backend")
+        if each != _EVERY_BACKEND:
+            registry.load(each, "--backend")
+    if _EVERY_BACKEND in backends:
+        backends = registry.installed_names()
     options = Options(namespaces=namespaces, trusted_namespaces=trusted, backends=backends)
     options = replace(options, outbound_hosts=outbound_hosts)
     if lease is not None:

@@ -1,6 +1,6 @@
-"""Creates and deletes the Jobs of a set's hooks."""
+"""Creates and deletes the Jobs of a set's hooks and of its updates in place."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 
@@ -21,17 +21,26 @@ def batch_path(plural: str, key: str) -> str:
     return path(BATCH, plural, name, namespace=namespace)
 
 
-async def create_job(api: Api, request: CreateJob, owner: Metadata) -> None:
-    with _refusals():
+async def create_job(
+    api: Api,
+    request: CreateJob,
+    owner: Metadata,
+    last_check: Callable[[], Awaitable[None]] | None = None,
+) -> None:
+    """`last_check` runs just before the Job is created, and raises to prevent that."""
+    refused = Reason.UPDATE_FAILED if request.updates else Reason.HOOK_FAILED
+    with _refusals(refused):
         # An earlier call may have lost its reply. Its Job counts, whatever has changed since.
         if await api.find(batch_path("jobs", request.job)):
             return
         source = await api.find(batch_path("cronjobs", request.cron_job))
         cron_job = cron_job_of(source) if source else None
         if reason := why_not_run(cron_job, request.cron_job, f"{owner.namespace}/{owner.name}"):
-            raise Failed(Reason.HOOK_FAILED, reason)
+            raise Failed(refused, reason)
         assert source is not None
         jobs = path(BATCH, "jobs", namespace=request.job.partition("/")[0])
+        if last_check:
+            await last_check()
         try:
             await api.create(jobs, new_job(request, source, owner))
         except ApiError as error:
@@ -42,7 +51,7 @@ async def create_job(api: Api, request: CreateJob, owner: Metadata) -> None:
 
 async def delete_job(api: Api, request: DeleteJob, owner: Metadata) -> None:
     at = batch_path("jobs", request.job)
-    with _refusals():
+    with _refusals(Reason.HOOK_FAILED):
         job = await api.find(at)
         if job and job["metadata"].get("labels", {}).get(names.SET_UID_LABEL) == owner.uid:
             same = {"uid": job["metadata"]["uid"]}
@@ -50,10 +59,10 @@ async def delete_job(api: Api, request: DeleteJob, owner: Metadata) -> None:
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _refusals(reason: Reason) -> Iterator[None]:
     try:
         yield
     except ApiError as error:
         if error.passing or error.status == HTTPStatus.UNAUTHORIZED:
             raise RetryAfter(error.message) from error
-        raise Failed(Reason.HOOK_FAILED, error.message) from error
+        raise Failed(reason, error.message) from error

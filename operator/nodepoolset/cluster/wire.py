@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import Model
+from nodepoolset.api.in_place import Attempt
 from nodepoolset.api.values import Timestamp
 from nodepoolset.cluster.api import Json
 from nodepoolset.cluster.wire_gangs import gang_of
@@ -22,6 +24,7 @@ from nodepoolset.cluster.wire_scheduling import (
 from nodepoolset.rollout.model.actions import PatchNode
 from nodepoolset.rollout.model.workload import (
     PDB,
+    InPlaceMarks,
     Marks,
     Node,
     Pod,
@@ -38,6 +41,23 @@ _DO_NOT_DISRUPT = {
     "karpenter.sh/do-not-disrupt": True,
     "cluster-autoscaler.kubernetes.io/safe-to-evict": False,
 }
+_REQUESTS = (
+    names.REPLACE_ANNOTATION,
+    names.RETRY_UPDATE_ANNOTATION,
+    names.ACCEPT_UPDATE_ANNOTATION,
+)
+
+
+class InPlaceRecord(Model):
+    """It has the fields of InPlaceMarks."""
+
+    owner: str
+    pool: str
+    revision: str
+    updated_at: Timestamp
+    released: bool = False
+    accepted_kubelet: str | None = None
+    attempt: Attempt | None = None
 
 
 class MarksRecord(Model):
@@ -48,6 +68,7 @@ class MarksRecord(Model):
     cordon: bool = False
     drain_since: Timestamp | None = None
     shield: bool = False
+    in_place: InPlaceRecord | None = None
 
 
 def moment(text: str | None) -> float:
@@ -71,6 +92,7 @@ def node_of(item: Json) -> Node:
     conditions = conditions_of(item)
     ready = conditions.get("Ready", {})
     is_ready = ready.get("status") == "True"
+    annotations, info = meta.get("annotations", {}), status.get("nodeInfo", {})
     return Node(
         name=meta["name"],
         uid=meta["uid"],
@@ -79,9 +101,9 @@ def node_of(item: Json) -> Node:
         created=moment(meta["creationTimestamp"]),
         labels=_interned(meta.get("labels", {})),
         taints=frozenset(map(taint_of, spec.get("taints", ()))),
-        annotation_keys=_shared(frozenset(meta.get("annotations", ()))),
+        annotation_keys=_shared(frozenset(annotations)),
         unschedulable=spec.get("unschedulable", False),
-        marks=_marks_of(meta.get("annotations", {}).get(names.MARKS_ANNOTATION)),
+        marks=_marks_of(annotations.get(names.MARKS_ANNOTATION)),
         replace=bool(_bool_annotation(meta, names.REPLACE_ANNOTATION)),
         shielded=bool(_bool_annotation(meta, names.NO_SCALE_DOWN_ANNOTATION)),
         conditions={
@@ -95,6 +117,10 @@ def node_of(item: Json) -> Node:
         else moment(ready.get("lastTransitionTime") or meta["creationTimestamp"]),
         allocatable={k: float(parse_quantity(v)) for k, v in status.get("allocatable", {}).items()},
         volumes=tuple(sorted(volume["name"] for volume in status.get("volumesAttached") or ())),
+        boot_id=info.get("bootID", ""),
+        kubelet=sys.intern(info.get("kubeletVersion", "")),
+        retry_update=annotations.get(names.RETRY_UPDATE_ANNOTATION, "").strip(),
+        accept_update=annotations.get(names.ACCEPT_UPDATE_ANNOTATION, "").strip(),
     )
 
 
@@ -111,6 +137,7 @@ def _marks_of(text: str | None) -> Marks | None:
         cordon=record.cordon,
         drain_since=record.drain_since,
         shield=record.shield,
+        in_place=InPlaceMarks(**dict(record.in_place)) if record.in_place else None,
     )
 
 
@@ -125,8 +152,11 @@ def node_patch(change: PatchNode, now: Json) -> Json:
             cordon=marks.cordon,
             drain_since=marks.drain_since,
             shield=marks.shield,
+            in_place=InPlaceRecord(**asdict(marks.in_place)) if marks.in_place else None,
         ).model_dump_json(exclude_defaults=True)
     annotations = {names.MARKS_ANNOTATION: record}
+    if change.clears_requests:
+        annotations |= dict.fromkeys(_REQUESTS)
     if change.shielded != bool(_bool_annotation(now["metadata"], names.NO_SCALE_DOWN_ANNOTATION)):
         annotations[names.NO_SCALE_DOWN_ANNOTATION] = "true" if change.shielded else None
     return {

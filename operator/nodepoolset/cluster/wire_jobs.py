@@ -1,4 +1,4 @@
-"""Reads Jobs, CronJobs and the pods of Jobs from JSON, and builds the Job of a hook."""
+"""Reads Jobs, CronJobs and the pods of Jobs from JSON, and builds Jobs from CronJobs."""
 
 import copy
 import math
@@ -81,6 +81,9 @@ def new_job(request: CreateJob, cron_job: Json, owner: Metadata) -> Json:
     """It has no owner and no TTL, because the operator must see its outcome before it goes."""
     template = copy.deepcopy(cron_job["spec"]["jobTemplate"])
     spec = {key: value for key, value in template["spec"].items() if key not in _NOT_COPIED}
+    if request.updates:
+        # Most other fields of a Job can run a second pod, or hide the failure of the first.
+        spec = {"template": spec["template"]}
     spec["activeDeadlineSeconds"] = math.ceil(request.timeout)
     if "backoffLimitPerIndex" not in spec:
         spec.setdefault("backoffLimit", 0)
@@ -90,7 +93,10 @@ def new_job(request: CreateJob, cron_job: Json, owner: Metadata) -> Json:
     pod["metadata"] = _metadata(pod, ours, {names.EVICT_ANNOTATION: "false"})
     for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
         _add_env(container, request)
-    _place(pod["spec"], request)
+    if request.updates:
+        _run_once_on(pod["spec"], request.updates.name)
+    else:
+        _place(pod["spec"], request)
     metadata = {"name": request.job.partition("/")[2], **_metadata(template, ours, {})}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
 
@@ -106,6 +112,16 @@ def _add_env(container: Json, request: CreateJob) -> None:
     ours = [{"name": name, "value": text.replace("$", "$$")} for name, text in request.env.items()]
     theirs = [each for each in container.get("env", ()) if each["name"] not in request.env]
     container["env"] = ours + theirs
+
+
+def _run_once_on(pod: Json, node: str) -> None:
+    """The template's nodeSelector and affinity stay. The kubelet refuses a pod that they forbid."""
+    pod |= {"nodeName": node, "tolerations": [{"operator": "Exists"}], "restartPolicy": "Never"}
+    pod.pop("schedulingGates", None)  # The API server refuses them beside nodeName.
+    steps = (c for c in pod.get("initContainers", ()) if c.get("restartPolicy") != "Always")
+    for container in (*steps, *pod["containers"]):
+        container.pop("restartPolicy", None)
+        container.pop("restartPolicyRules", None)
 
 
 def _place(pod: Json, request: CreateJob) -> None:

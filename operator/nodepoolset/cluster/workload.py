@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from http import HTTPStatus
 from typing import Any
 
@@ -15,7 +15,14 @@ from nodepoolset.cluster.pods import pods_on
 from nodepoolset.cluster.watch import Outage, Watch
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.model.actions import Evict, PatchNode, RecordPodEvent, Remove, Restart
+from nodepoolset.rollout.model.actions import (
+    DrainedNode,
+    Evict,
+    PatchNode,
+    RecordPodEvent,
+    Remove,
+    Restart,
+)
 from nodepoolset.rollout.model.cluster import Cluster, ClusterObject
 from nodepoolset.rollout.model.workload import Node, Pod
 
@@ -158,27 +165,37 @@ class WorkloadCluster:
                 error.message, None if error.passing else _REJECTED_EVENT_RETRY_AFTER
             ) from error
 
-    async def read_live(self, removal: Remove) -> Cluster:
+    async def read_live(self, subject: Remove | DrainedNode) -> Cluster:
         """Reads the node, its pods, their PDBs and the pods on the nodes ahead, past the cache."""
         try:
-            return Cluster(await self._objects_of(removal))
+            if isinstance(subject, Remove):
+                name, nodes = subject.node, await self._nodes_to_remove(subject)
+            else:
+                name, nodes = subject.name, await self._nodes_named(subject.name)
+            return Cluster([*nodes, *await self._pods_and_pdbs(name, subject.nodes_ahead)])
         except ApiError as error:
             raise RetryAfter(error.message) from error
 
-    async def _objects_of(self, removal: Remove) -> list[ClusterObject]:
+    async def _nodes_named(self, name: str) -> list[Node]:
+        item = await self.api.find(path(CORE, "nodes", name))
+        return [wire.node_of(item)] if item else []
+
+    async def _nodes_to_remove(self, removal: Remove) -> list[Node]:
+        if removal.node_uid and (nodes := await self._nodes_named(removal.node or "")):
+            return nodes
+        provider_id = removal.machine.provider_id
+        return await self._nodes_of(provider_id) if provider_id else []
+
+    async def _pods_and_pdbs(self, node: str | None, ahead: Iterable[str]) -> list[ClusterObject]:
         api, objects = self.api, list[ClusterObject]()
-        if removal.node_uid and (node := await api.find(path(CORE, "nodes", removal.node or ""))):
-            objects.append(wire.node_of(node))
-        elif removal.machine.provider_id:
-            objects += await self._nodes_of(removal.machine.provider_id)
-        if removal.node:
-            found = await pods_on(api, removal.node, among=len(self.cache.pods))
+        if node:
+            found = await pods_on(api, node, among=len(self.cache.pods))
             pods = [pod for pod in map(wire.pod_of, found) if pod.must_leave]
             objects += pods
             for namespace in {pod.namespace for pod in pods}:
                 at = path(POLICY, "poddisruptionbudgets", namespace=namespace)
                 objects += map(wire.pdb_of, await api.items(at))
-        for name in removal.nodes_ahead:
+        for name in ahead:
             objects += map(wire.pod_of, await pods_on(api, name, among=len(self.cache.pods)))
         return objects
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 
@@ -14,12 +15,13 @@ from nodepoolset.controller.checks import run_query
 from nodepoolset.controller.shared import Shared
 from nodepoolset.controller.snapshot_source import View
 from nodepoolset.errors import Failed, RetryAfter
-from nodepoolset.rollout.drain.live_check import why_not_remove
+from nodepoolset.rollout.drain.live_check import why_not_remove, why_not_update
 from nodepoolset.rollout.model.actions import (
     Action,
     CreateJob,
     DeleteGroup,
     DeleteJob,
+    DrainedNode,
     EnsureGroup,
     Evict,
     Grow,
@@ -113,7 +115,8 @@ class Executor:
                 with self._calling(view, "remove"):
                     await backend.remove(action.group, action.machine)
             case CreateJob():
-                await create_job(workload.api, action, view.snapshot.resource.metadata)
+                check = partial(_require_drained, view, action.updates) if action.updates else None
+                await create_job(workload.api, action, view.snapshot.resource.metadata, check)
             case DeleteJob():
                 await delete_job(workload.api, action, view.snapshot.resource.metadata)
             case WriteHistory():
@@ -138,6 +141,11 @@ class Executor:
         if not self._shared.api.fence():
             raise RetryAfter(NOT_LEADING)
         return self._shared.metrics.timing(view.snapshot.resource.spec.backend.name, call)
+
+
+async def _require_drained(view: View, node: DrainedNode) -> None:
+    if reason := why_not_update(node, await view.workload.read_live(node)):
+        raise NotSent(reason)
 
 
 def _call_of(action: Action) -> object:

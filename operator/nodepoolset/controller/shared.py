@@ -22,7 +22,7 @@ class Shared:
     """The namespaces whose sets may use the operator's own identity. None means all."""
 
     backends: Collection[str] = ()
-    """The backends that sets may use. Empty means all."""
+    """The backends that sets may use. Empty means all but those that update nodes in place."""
 
     outbound_hosts: Collection[str] = ()
     """The hosts that checks may call. Empty means none."""

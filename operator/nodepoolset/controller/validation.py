@@ -31,6 +31,12 @@ def validated(body: Json, backends: Collection[str] = ()) -> NodePoolSet:
             f"spec.backend.name: backend {spec.backend.name} is not enabled in this operator; use "
             f"{listed(sorted(backends), 9)}, or enable it in the chart"
         )
+    if not backends and registry.load(spec.backend.name).updates_in_place:
+        raise UserError(
+            f"spec.backend.name: backend {spec.backend.name} is not enabled in this operator, "
+            "because its Jobs change the nodes themselves; enable it in the chart, or start the "
+            f"operator with --backend={spec.backend.name}"
+        )
     if resource.deleting:
         return _valid_for_deletion(resource, partial_spec_of(body))
     if found := [*mistakes_in(spec), *registry.mistakes_in_pools(spec)]:

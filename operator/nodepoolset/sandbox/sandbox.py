@@ -47,7 +47,8 @@ class Sandbox:
         self._heartbeat = heartbeat
         self._services = {} if bare else {"fake-cloud": ["fake-cloud", f"--heartbeat={heartbeat}"]}
         if operator and not bare:
-            self._services["operator"] = ["run", *(f"--outbound-host={h}" for h in _LOOPBACK)]
+            hosts = [f"--outbound-host={host}" for host in _LOOPBACK]
+            self._services["operator"] = ["run", "--backend=*", *hosts]
 
     def __enter__(self) -> Self:
         with ExitStack() as undo:
