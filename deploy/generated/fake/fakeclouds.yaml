@@ -35,7 +35,7 @@ spec:
             properties:
               bootTime:
                 default: 1s
-                description: From the request for a machine to its Node.
+                description: From the request for a machine to its Node. A reboot takes as long.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:

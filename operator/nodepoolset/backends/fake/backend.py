@@ -187,7 +187,7 @@ class FakeBackend(Backend[Config]):
     def _spec_of(self, template: Template) -> FakeGroupSpec:
         return FakeGroupSpec(
             cloud=self.config.cloud,
-            version=template.version or "1.34.0",
+            version=template.version or resources.DEFAULT_VERSION,
             machine_type=template.machine_type or _DEFAULT_MACHINE_TYPE,
             image=template.image or "fake-os",
             boot_disk_size_gb=template.boot_disk_size_gb or 100,

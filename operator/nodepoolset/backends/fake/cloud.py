@@ -15,7 +15,7 @@ from nodepoolset.backends.fake import resources
 from nodepoolset.backends.fake.admission import refusal
 from nodepoolset.backends.fake.autoscaler import Add, Autoscaler
 from nodepoolset.backends.fake.kubelet import Kubelets
-from nodepoolset.backends.fake.nodes import new_node, node_conditions, shape_of
+from nodepoolset.backends.fake.nodes import first_status, new_node, node_conditions, shape_of
 from nodepoolset.backends.fake.objects import groups_of, new_machine
 from nodepoolset.backends.fake.resources import CloudSpec, FakeCloud, FakeGroup, FakeMachine
 from nodepoolset.backends.fake.workers import Stopwatch, Workers
@@ -43,9 +43,9 @@ class Cloud:
         self._groups = Watch(api, resources.GROUPS, FakeGroup.model_validate)
         self._machines = Watch(api, resources.MACHINES, FakeMachine.model_validate)
         self._nodes = Watch(api, path(CORE, "nodes"), wire.node_of)
-        self._kubelets = Kubelets(api, self._tasks, self._settings_on)
+        self._kubelets = Kubelets(api, self._tasks, self._settings_on, self._enqueue)
         self._watches: list[Watch[Any]] = [self._clouds, self._groups, self._machines, self._nodes]
-        self._workers = Workers(self._tasks, self._sync_machine)
+        self._workers = Workers(self._tasks, self._sync)
         self._heartbeats = Workers(self._tasks, self._renew_lease)
         self._stopwatch = Stopwatch()
         self._autoscaler = Autoscaler()
@@ -65,15 +65,22 @@ class Cloud:
                 tasks.create_task(self._autoscale())
                 while True:
                     await asyncio.sleep(self._heartbeat)
-                    for name in self._machines.items:
+                    for name in self._names():
                         self._heartbeats.enqueue(name)
         finally:
             await self._tasks.cancel()
 
+    def _names(self) -> list[str]:
+        """Of the machines, and of the Nodes that ask for a kubelet without one."""
+        return [*self._machines.items, *(n for n, x in self._nodes.items.items() if _cloud_of(x))]
+
+    def _enqueue(self, name: str) -> None:
+        self._workers.enqueue(name)
+        self._kubelets.enqueue_pods_on(name)
+
     def _enqueue_all(self, *_: object) -> None:
-        for name in self._machines.items:
-            self._workers.enqueue(name)
-            self._kubelets.enqueue_pods_on(name)
+        for name in self._names():
+            self._enqueue(name)
 
     def _machine_changed(self, before: FakeMachine | None, after: FakeMachine | None) -> None:
         if after:
@@ -85,9 +92,9 @@ class Cloud:
             self._enqueue_all()
 
     def _node_changed(self, before: Node | None, after: Node | None) -> None:
-        if after and not (before and before.ready == after.ready):
-            self._workers.enqueue(after.name)
-            self._kubelets.enqueue_pods_on(after.name)
+        same = before and after and _state_of(before) == _state_of(after)
+        if after and not same:
+            self._enqueue(after.name)
         elif not before:
             self._enqueue_all()
 
@@ -96,20 +103,31 @@ class Cloud:
         return cloud.spec if cloud else CloudSpec()
 
     def _node_of(self, name: str) -> Node | None:
-        """None unless the Node belongs to a fake machine. The fake cloud touches no other Node."""
+        """The Node of a fake machine, or one that asks for a kubelet. No other is touched."""
         node, machine = self._nodes.items.get(name), self._machines.items.get(name)
-        return node if node and machine and node.provider_id == machine.provider_id else None
+        ours = node and (node.provider_id == machine.provider_id if machine else _cloud_of(node))
+        return node if ours else None
 
     def _settings_on(self, name: str) -> CloudSpec | None:
         """The settings for a node, or None if it has no working fake kubelet."""
         machine, node = self._machines.items.get(name), self._node_of(name)
-        working = machine and not machine.metadata.deletion_timestamp and node and node.ready
-        return self._settings(machine.spec.cloud) if machine and working else None
-
-    async def _sync_machine(self, name: str) -> float | None:
-        machine = self._machines.items.get(name)
-        if machine is None or not all(watch.current for watch in self._watches):
+        if not (node and node.ready) or (machine and machine.metadata.deletion_timestamp):
             return None
+        return self._settings(machine.spec.cloud if machine else _cloud_of(node))
+
+    async def _sync(self, name: str) -> float | None:
+        if not all(watch.current for watch in self._watches):
+            return None
+        if machine := self._machines.items.get(name):
+            return await self._sync_machine(machine)
+        if node := self._node_of(name):
+            if node.boot_id:
+                await self._report_health(name, "", self._settings(_cloud_of(node)))
+            else:
+                await self._patch_node_status(name, first_status(node))
+        return None
+
+    async def _sync_machine(self, machine: FakeMachine) -> float | None:
         settings, status, uid = (
             self._settings(machine.spec.cloud),
             machine.status,
@@ -133,21 +151,29 @@ class Cloud:
 
     async def _register(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
         name = machine.metadata.name
-        reachable = name not in settings.unreachable_nodes
-        healthy = reachable and group.spec.image not in settings.broken_images
         if machine.status.state is MachineState.CREATING:
+            healthy = name not in settings.unreachable_nodes
+            healthy = healthy and group.spec.image not in settings.broken_images
             with tolerating(HTTPStatus.CONFLICT):
                 node = new_node(machine, group.spec, healthy=healthy)
                 if self._taint_nodes:
                     node["spec"]["taints"].append({"key": resources.TAINT, "effect": "NoSchedule"})
                 await self._api.create(path(CORE, "nodes"), node)
             await self._patch_status(machine, {"state": MachineState.RUNNING})
-        elif (found := self._node_of(name)) and found.ready != healthy:
-            conditions = node_conditions(group.spec.image, healthy=healthy, reachable=reachable)
-            at = path(CORE, "nodes", name, "status")
-            await self._api.merge(at, {"status": {"conditions": conditions}})
+        else:
+            await self._report_health(name, group.spec.image, settings)
+
+    async def _report_health(self, name: str, image: str, settings: CloudSpec) -> None:
+        reachable = not (name in settings.unreachable_nodes or self._kubelets.seems_down(name))
+        healthy = reachable and image not in settings.broken_images
+        if (found := self._node_of(name)) and found.ready != healthy:
+            conditions = node_conditions(image, healthy=healthy, reachable=reachable)
+            await self._patch_node_status(name, {"conditions": conditions})
         elif not reachable:
             await self._kubelets.mark_not_ready(name)
+
+    async def _patch_node_status(self, name: str, status: Json) -> None:
+        await self._api.merge(path(CORE, "nodes", name, "status"), {"status": status})
 
     async def _admit(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
         uid, groups = machine.metadata.uid, self._groups.items
@@ -215,3 +241,12 @@ class Cloud:
                 "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": now},
             }
             await self._api.apply(f"{_LEASES}/{name}", lease)
+
+
+def _cloud_of(node: Node) -> str:
+    return "" if node.provider_id else node.labels.get(resources.CLOUD_LABEL, "")
+
+
+def _state_of(node: Node) -> object:
+    """What its kubelet acts on."""
+    return (node.uid, node.ready, _cloud_of(node))

@@ -1,4 +1,4 @@
-"""The Node that a fake machine registers."""
+"""The Node that a fake machine registers, and the status of one that has no machine."""
 
 import re
 import time
@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from nodepoolset.api import names
 from nodepoolset.api.values import amount_of, rfc3339
-from nodepoolset.backends.fake.resources import FakeGroupSpec, FakeMachine
+from nodepoolset.backends.fake.resources import DEFAULT_VERSION, FakeGroupSpec, FakeMachine
 from nodepoolset.cluster.api import Json
 from nodepoolset.rollout.model.provider import Shape
+from nodepoolset.rollout.model.workload import Node
 
 _GIB_PER_CPU = {"highmem": 8, "highcpu": 1}
 
@@ -31,11 +32,23 @@ def new_node(machine: FakeMachine, group: FakeGroupSpec, *, healthy: bool) -> Js
             "allocatable": resources,
             "conditions": node_conditions(group.image, healthy=healthy),
             "nodeInfo": {
-                "kubeletVersion": f"v{group.version.removeprefix('v')}",
+                "bootID": machine.metadata.uid,
+                "kubeletVersion": kubelet_version(group.version),
                 "osImage": group.image,
             },
         },
     }
+
+
+def first_status(node: Node) -> Json:
+    """For a Node that a user has created. A size or a version in its manifest stays."""
+    size = {} if node.allocatable else dict.fromkeys(("capacity", "allocatable"), size_of(""))
+    info = {"bootID": node.uid, "kubeletVersion": node.kubelet or kubelet_version(DEFAULT_VERSION)}
+    return {**size, "conditions": node_conditions("", healthy=True), "nodeInfo": info}
+
+
+def kubelet_version(version: str) -> str:
+    return f"v{version.removeprefix('v')}"
 
 
 def shape_of(machine_type: str, extras: Mapping[str, str]) -> Shape:

@@ -15,11 +15,14 @@ from nodepoolset.rollout.model.provider import MachineState
 PREFIX = f"fake.{names.GROUP}"
 NAMESPACE_LABEL = f"{PREFIX}/namespace"
 GROUP_LABEL = f"{PREFIX}/group"
+CLOUD_LABEL = f"{PREFIX}/cloud"
+"""On a Node without a providerID, it names the FakeCloud that gives the Node a kubelet."""
 BEHAVIOR_ANNOTATION = f"{PREFIX}/behavior"
 TAINT = f"{PREFIX}/node"
 ADOPTING_ANNOTATION = f"{PREFIX}/adopting"
 FINALIZER = f"{PREFIX}/shutdown"
 PROVIDER = "fake://"
+DEFAULT_VERSION = "1.34.0"
 
 CLOUDS = path(OURS, "fakeclouds")
 GROUPS = path(OURS, "fakegroups")
@@ -46,7 +49,7 @@ class CloudSpec(Input):
     """Every field is optional, and edits take effect at once."""
 
     boot_time: Duration = "1s"
-    """From the request for a machine to its Node."""
+    """From the request for a machine to its Node. A reboot takes as long."""
     delete_time: Duration = "200ms"
     """From the request to delete a machine until it is gone and its quota is free."""
     pod_start_time: Duration = "200ms"
