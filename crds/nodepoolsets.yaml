@@ -871,6 +871,10 @@ spec:
                                     type: string
                                     description: How the Job failed. In Rebooting, the reboot may be the
                                       cause.
+                                  missingSince:
+                                    format: date-time
+                                    type: string
+                                    description: Since when the Node has been deleted.
                                 required:
                                 - attempt
                                 - state

@@ -48,10 +48,15 @@ class Case:
     singles: tuple = ()
     """Deployments with one replica that must always have a ready pod."""
     gangs: tuple = ()
+    in_place: dict | None = None
+    """With this, every set has the backend nodes."""
 
 
-def draw_case(seed, *, cramped=False, plain=False):
-    """With `plain`, it is the same case without what is opt-in, such as gates."""
+def draw_case(seed, *, cramped=False, plain=False, in_place=0.15):
+    """With `plain`, it is the same case without what is opt-in, such as gates.
+
+    `in_place` is the chance that it has that strategy.
+    """
     dice = random.Random(seed)
 
     def one_of(*options):
@@ -146,7 +151,18 @@ def draw_case(seed, *, cramped=False, plain=False):
         singles=singles,
         gangs=() if plain else tuple(draw_gangs(seed)),
         gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
+        in_place=None if plain else _draw_in_place(random.Random(f"in-place-{seed}"), in_place),
     )
+
+
+def _draw_in_place(dice, chance):
+    if dice.random() >= chance:
+        return None
+    return {
+        "expect": dice.choice(["Ready", "Reboot", "Reboot"]),
+        "failures": dice.choice([0, 0, 0.2]),
+        "control_plane": dice.choice([0, 0, 3]),
+    }
 
 
 def _draw_spare_capacity(dice, pools):

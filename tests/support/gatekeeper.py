@@ -101,7 +101,9 @@ class Gatekeeper:
             case EnsureGroup() if (
                 action.spec.template and action.spec.name not in world.cloud.groups
             ):
-                self._check_approved(world, action.spec)
+                self._check_approved(world, action.spec.pool, action.spec.revision)
+            case CreateJob() if action.updates:
+                self._check_approved(world, action.env["POOL"], action.env["REVISION"])
             case CreateJob() if action.job not in world.plane.jobs.jobs:
                 self._check_job(world, action)
             case PatchNode() if node := world.plane.cluster.nodes.get(action.node):
@@ -110,10 +112,11 @@ class Gatekeeper:
             case Remove() if (ticket := _ticket_of(world, action.node)) and ticket.pods_left:
                 self._check_passed(world, "afterDrain", action.node)
 
-    def _check_approved(self, world, group):
-        rollback = world.pool(group.pool).rollback
-        if "approval" in self.strategy and not rollback:
-            assert (world, group.pool, group.revision) in self.approved, "it rolled unapproved"
+    def _check_approved(self, world, name, revision):
+        pool = world.pool(name)
+        on_request = pool.rollout and pool.rollout.cause == "Replace"
+        if "approval" in self.strategy and not (pool.rollback or on_request):
+            assert (world, name, revision) in self.approved, "it rolled unapproved"
 
     def _check_patch(self, world, node, patch):
         ticket, now = _ticket_of(world, node.name), world.agenda.now

@@ -18,10 +18,25 @@ _GIVES_UP_AFTER = 900
 def finishes(world, order):
     """`order` sorts the nodes of a pool. The operator is stopped for good."""
     world.stop_operator()
+    if world.cloud.selects_nodes:
+        return all(_reboot(world, node.name) for node in _in_pool_order(world, order))
     move_data(world)
     for each in world.sets:
         each.cloud.groups.update({n: replace(g, bounds=None) for n, g in each.cloud.groups.items()})
     return all(_replace_nodes(each, order) for each in world.sets)
+
+
+def _in_pool_order(world, order):
+    pools = (pool for each in world.sets for pool in each.resource.spec.node_pools)
+    return [node for pool in pools for node in order(world.nodes(pool.name))]
+
+
+def _reboot(world, name):
+    if not _drain(world, name):
+        return False
+    world.plane.change_node(name, unschedulable=False)
+    world.run(minutes=3)
+    return all(pod.node for pod in world.plane.cluster.pods.values())
 
 
 def _replace_nodes(world, order):

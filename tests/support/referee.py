@@ -49,7 +49,7 @@ class Referee:
     def judging(self, action):
         """Around a side effect. One that is refused leaves by an exception, and is not judged."""
         cloud, cluster = self.world.cloud, self.world.plane.cluster
-        machines = set(cloud.instances)
+        machines = set(self.world.machine_names())
         pod = cluster.pods.get(action.uid) if isinstance(action, Evict) else None
         node = (
             cluster.nodes.get(action.node)
@@ -188,6 +188,9 @@ class Referee:
 
     def _check_drained(self, name):
         self._check_data(name)
+        self._check_pods_have_left(name)
+
+    def _check_pods_have_left(self, name):
         cluster = self.world.plane.cluster
         node, pods = cluster.nodes.get(name), cluster.pods_to_drain(name)
         assert node is None or node.unschedulable, f"{name} was removed without a cordon"

@@ -27,9 +27,11 @@ def on_pool(name):
 
 
 class Scene(World):
+    make_referee = Referee
+
     def __init__(self, beside=None):
         self.faults = Faults()
-        self.referee = Referee(self)
+        self.referee = self.make_referee(self)
         self.manifest = None
         self.gatekeeper = None
         self.seen = set()
@@ -226,7 +228,7 @@ class Scene(World):
         self.seen.clear()
         self.store.events.clear()
         self.store.times.clear()
-        self.referee = Referee(self)
+        self.referee = self.make_referee(self)
         self.referee.note_spec(self.resource.spec)
 
     # What a user sees
@@ -274,8 +276,11 @@ class Scene(World):
     def cordoned(self):
         return {node.name for node in self.nodes() if node.unschedulable}
 
+    def machine_names(self):
+        return self.cloud.instances.keys()
+
     def owner_of(self, node):
-        return next((each for each in self.sets if node in each.cloud.instances), self)
+        return next((each for each in self.sets if node in each.machine_names()), self)
 
     def marks_left(self):
         return [

@@ -2,19 +2,22 @@
 
 import random
 from dataclasses import replace
+from functools import partial
 
 from nodepoolset.rollout.model.workload import NO_SCHEDULE, PodKind, Taint
 from tests.support import controllers
 from tests.support.cases import STARTUP_TAINT
+from tests.support.in_place import InPlaceScene, add_trouble
 from tests.support.scene import Scene
 from tests.support.singles import deploy_single
 
 
 def set_up(case):
     """Returns the first set's scene. Its `sets` holds all of them."""
-    world = Scene()
+    scene = partial(InPlaceScene, expect=case.in_place["expect"]) if case.in_place else Scene
+    world = scene()
     for _ in case.manifests[1:]:
-        Scene(beside=world)
+        scene(beside=world)
     if case.agent_time:
         controllers.run_node_agent(world, STARTUP_TAINT, case.agent_time)
     for each, manifest in zip(world.sets, case.manifests, strict=True):
@@ -23,6 +26,8 @@ def set_up(case):
         each.create(manifest)
         if case.agent_time:  # the new image has the taint, whether or not its pool lists it
             each.cloud.boot_taints["v2"] = frozenset({Taint(STARTUP_TAINT, "", NO_SCHEDULE)})
+    if case.in_place:
+        add_trouble(world, case.in_place, case.seed)
     world.deploy("agent", kind=PodKind.DAEMON, cpu=0)
     apps = [_deploy(world, number, **fields) for number, fields in enumerate(case.apps)]
     for number, fields in enumerate(case.singles):

@@ -163,8 +163,8 @@ def _apps_on(world, nodes):
 
 
 def _stays(world, name):
-    machine = world.owner_of(name).cloud.instances[name].machine
-    return machine.state is not MachineState.DELETING
+    instance = world.owner_of(name).cloud.instances.get(name)
+    return instance is None or instance.machine.state is not MachineState.DELETING
 
 
 def _stranded_apps(world):
@@ -206,8 +206,18 @@ def _runs_to_the_end(world):
     raise AssertionError("neither finished nor at rest and Stuck")
 
 
+def _as_large_as_now(world):
+    manifest = copy.deepcopy(world.manifest)
+    manifest["spec"]["nodePoolUpdatePolicy"].pop("updateStrategy", None)
+    for pool in manifest["spec"]["nodePools"]:
+        pool["replicas"] = len(world.nodes(pool["name"]))
+    return manifest
+
+
 def _manifests_of(case, world):
     """The sets as they began, and after each edit of a size or of zones."""
+    if case.in_place:
+        return [case.manifests, [_as_large_as_now(each) for each in world.sets]]
     edits = [(at, n, spec) for n, each in enumerate(world.sets) for at, spec in each.referee.specs]
     versions = [case.manifests]
     for _, number, spec in sorted(edits, key=lambda edit: edit[0]):

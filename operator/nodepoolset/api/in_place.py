@@ -51,14 +51,14 @@ class InPlace(Input):
 class LabelRequirement(Input):
     key: LabelKey
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: Annotated[list[LabelValue], Field(max_length=1000)] = []
+    values: list[LabelValue] = Field(default_factory=list, max_length=1000)
 
 
 class LabelSelector(Input):
     """As in a Deployment."""
 
-    match_labels: Annotated[dict[LabelKey, LabelValue], Field(max_length=64)] = {}
-    match_expressions: Annotated[list[LabelRequirement], Field(max_length=64)] = []
+    match_labels: dict[LabelKey, LabelValue] = Field(default_factory=dict, max_length=64)
+    match_expressions: list[LabelRequirement] = Field(default_factory=list, max_length=64)
 
 
 class Attempt(Model):
@@ -101,3 +101,5 @@ class Update(Model):
     """When it entered that state."""
     failure: str | None = None
     """How the Job failed. In Rebooting, the reboot may be the cause."""
+    missing_since: Timestamp | None = None
+    """Since when the Node has been deleted."""

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nodepoolset.api.status import Status, Step
-from nodepoolset.rollout.model.member import LEAVING
+from nodepoolset.api.status import Status
+from nodepoolset.rollout.model.member import LEAVING, may_stop_pods
 from nodepoolset.rollout.model.peers import (
     DrainState,
     DrainSummary,
@@ -86,7 +86,7 @@ def _peer_from(set_uid: str, status: Status) -> Peer:
             )
             for t in leaving
         ),
-        removals=tuple(Removal(t, machine_gone=True) for t in leaving if t.step is Step.REMOVING),
+        removals=tuple(Removal(t, machine_gone=True) for t in leaving if may_stop_pods(t)),
         gets_a_node=False,
         hooks=SharedHooks.of(run for ledger in ledgers for run in ledger.hook_runs or ()),
         outlook=lambda: Outlook({ticket.node or "" for ticket in leaving}, []),

@@ -21,7 +21,7 @@ from nodepoolset.rollout.model.waits import Wait
 from nodepoolset.rollout.planner import ORPHAN_TIMEOUT, Plan
 from nodepoolset.rollout.status.blockers import blockers_for
 from nodepoolset.rollout.status.conditions import already_shown, conditions
-from nodepoolset.rollout.status.left_behind import left_behind
+from nodepoolset.rollout.status.left_behind import left_behind, left_unverified
 from nodepoolset.rollout.status.set_status import summarize
 
 _NEEDS_A_PERSON = (Reason.INVALID_SPEC, Reason.UNSUPPORTED_STATUS, Reason.INTERNAL_ERROR)
@@ -71,6 +71,7 @@ def degraded_plan(resource: Stored, spec: PartialSpec, problem: Problem, now: fl
     if finished := release_at is not None and now >= release_at:
         in_flight = (t for pool in pools if pool.ledger for t in pool.ledger.tickets)
         events += left_behind([t.node for t in in_flight if t.node and t.step in REVOCABLE])
+        events += left_unverified(resource)
         if owed := _undos_owed(resource):
             message = (
                 f"The set is deleted, but could not run {named('undo hook', owed)}. Do it by hand"

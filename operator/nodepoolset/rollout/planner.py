@@ -50,6 +50,7 @@ from nodepoolset.rollout.pools.scale_down import admit_scale_downs
 from nodepoolset.rollout.pools.scale_up import admit_scale_ups
 from nodepoolset.rollout.pools.slots import assign_slots, release_slots
 from nodepoolset.rollout.pools.sync import sync_ledgers
+from nodepoolset.rollout.pools.updates import retry_updates
 from nodepoolset.rollout.status.history import end_entry, write_history
 from nodepoolset.rollout.status.left_behind import left_behind, marked_nodes
 from nodepoolset.rollout.status.nodes import report_unavailable_nodes
@@ -134,6 +135,7 @@ def admit(synced: Synced) -> Admitted:
     ctx, preflight = synced.ctx, Preflight(synced.ctx)
     assign_slots(ctx)
     apply_gates(ctx)
+    retry_updates(ctx)
     gangs = admit_scale_downs(ctx, preflight)
     admit_scale_ups(ctx, preflight)
     gangs.report_waits()
@@ -214,7 +216,7 @@ def _kept_by_strategy(ctx: PlanContext, drains: list[Drain]) -> set[Drain]:
 
 def _may_let_go(ctx: PlanContext, pool: Pool, deleted_at: float) -> bool:
     """Whether a set that is being deleted has nothing left to do for this pool."""
-    if pool.ledger.hook_runs:
+    if pool.ledger.hook_runs or any(ticket.update for ticket in pool.tickets):
         return False
     if pool.observed.mode is Mode.DELETING:
         return not (pool.has_remains or awaits_group(ctx, pool))

@@ -21,6 +21,7 @@ from nodepoolset.rollout.model.workload import (
     PodKind,
     Service,
     daemon_set_workload,
+    selects,
 )
 
 AT_ONCE = 0.0
@@ -44,11 +45,15 @@ class ReconcileTriggers:
         self._preflight = preflight
         self._nodes_patched = nodes_patched
         self._provider_ids = {member.machine.provider_id for _, member in ctx.members()}
+        self._selected = {member.name for pool, member in ctx.members() if pool.in_place}
+        rules = (pool.desired.in_place for pool in ctx.pools if pool.desired)
+        self._selectors = [each.selector for each in rules if each]
         # A unit that waits has no drain, but its pods and their PDBs decide when it may leave.
         units = (member.name for _, member in ctx.members() if member.in_unit)
         self._namespaces = {p.namespace for n in units for p in ctx.cluster.pods_on(n) if p.gang}
         self._workloads: set[str] = set()
         """Those with no PDB whose last ready replica a drain may be waiting with, or that surge."""
+        self._workloads.update(w for p in ctx.pools for t in p.tickets for w in t.pinned or ())
         self._busy = any(pool.ledger.slot or pool.tickets for pool in ctx.pools)
         gates = (gate for pool in ctx.pools if pool.desired for gate in pool.desired.gates)
         self._gated = {daemon_set_workload(gate.daemon_set) for gate in gates if gate.daemon_set}
@@ -76,7 +81,9 @@ class ReconcileTriggers:
         on_demand = bool(self._ctx.snapshot.shapes)
         match item:
             case Node():
-                if item.provider_id in self._provider_ids or item.name in self._awaited:
+                if self._is_ours(item) or item.name in self._awaited:
+                    return AT_ONCE
+                if any(selects(selector, item.labels) for selector in self._selectors):
                     return AT_ONCE
                 return SOON if on_demand else LATER if self._awaited else NEVER
             case Volume() | Claim() | Service():
@@ -106,9 +113,14 @@ class ReconcileTriggers:
         pdbs = self._ctx.cluster.pdbs_of(item) if isinstance(item, Pod) else [item]
         return SOON if any(pdb.key in self._pdbs for pdb in pdbs) else LATER
 
+    def _is_ours(self, node: Node) -> bool:
+        return node.provider_id in self._provider_ids or node.name in self._selected
+
     def _judges_a_node_by(self, pod: Pod) -> bool:
         node = self._ctx.cluster.nodes.get(pod.node or "")
-        ours = node is not None and node.provider_id in self._provider_ids
+        if pod.static and self._selected and self._awaited:
+            return node is not None and node.is_control_plane
+        ours = node is not None and self._is_ours(node)
         return ours and (pod.workload in self._gated or (self._busy and pod.critical))
 
     def check_pdb(self, key: str | None) -> None:

@@ -54,6 +54,8 @@ class Cloud:
         self.reservations: dict[str, int] = {}
         """How many machines each reservation has available for this set."""
         self.labels_groups_by_name = False
+        self.selects_nodes = False
+        """It stands for the backend nodes."""
         self.stockout_zones: set[str] = set()
         self.broken_images: set[str] = set()
         self.boot_taints: dict[str | None, frozenset[Taint]] = {}
@@ -89,6 +91,7 @@ class Cloud:
             default_zones=self.default_zones,
             machines_per_policy=self.machines_per_policy,
             taints_running_nodes=False,
+            selects_nodes=self.selects_nodes,
             labels_groups_by_name=self.labels_groups_by_name,
         )
 

@@ -34,6 +34,7 @@ from nodepoolset.simulation.scheduler import place
 
 _REACTION_TIME = 0.05
 _PODS_OUTLIVE_THEIR_NODE = 46.0
+_NO_REQUESTS = {"replace": False, "retry_update": "", "accept_update": ""}
 
 Watcher = Callable[[ClusterObject, bool], None]
 """Called with each object that changes, and whether it still exists."""
@@ -78,6 +79,11 @@ class ControlPlane:
                 self._stop_if_able(pod)
                 if not pod.ready and not pod.trouble:
                     self._start_if_able(pod)
+
+    def restart_pods_on(self, name: str) -> None:
+        for pod in [pod for pod in self.cluster.pods_on(name) if pod.ready]:
+            self.change_pod(pod.uid, ready=False, changed=self._agenda.now)
+            self._start_if_able(self.cluster.pods[pod.uid])
 
     def delete_node(self, name: str) -> None:
         self._drop(self.cluster.nodes[name])
@@ -150,6 +156,7 @@ class ControlPlane:
             unschedulable=change.unschedulable,
             shielded=change.shielded,
             marks=change.marks,
+            **(_NO_REQUESTS if change.clears_requests else {}),
         )
 
     def evict(self, eviction: Evict) -> None:

@@ -9,7 +9,7 @@ from nodepoolset.api.status import Status
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout import planner
 from nodepoolset.rollout.coordinator import Coordinator
-from nodepoolset.rollout.drain.live_check import why_not_remove
+from nodepoolset.rollout.drain.live_check import why_not_remove, why_not_update
 from nodepoolset.rollout.model.actions import (
     Action,
     CreateJob,
@@ -200,6 +200,9 @@ class Driver:
                 self.plane.pod_events.append(action)
             case CreateJob():
                 assert self.store.resource is not None
+                drained = None if action.job in self.plane.jobs.jobs else action.updates
+                if drained and (reason := why_not_update(drained, self.plane.cluster)):
+                    raise NotSent(reason)
                 self.plane.jobs.create(action, self.store.resource.metadata.key)
             case DeleteJob():
                 self.plane.jobs.delete(action.job)

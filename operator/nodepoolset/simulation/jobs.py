@@ -16,6 +16,8 @@ class JobController:
         self.unreadable: dict[str, str] = {}
         self.script: Callable[[CreateJob], tuple[float, str]] = lambda job: (5.0, "")
         """Returns how long the Job takes, and why it fails if it does."""
+        self.run_update = self.script
+        """The same for a Job that updates a node in place. `NodeUpdates` sets it."""
         self.created: list[CreateJob] = []
         self.jobs: dict[str, Job] = {}
         self.watchers: list[Callable[[], None]] = []
@@ -36,7 +38,7 @@ class JobController:
             raise Failed(Reason.HOOK_FAILED, why)
         if job.job in self.jobs:
             return
-        takes, failure = self.script(job)
+        takes, failure = self.run_update(job) if job.updates else self.script(job)
         if takes > job.timeout:
             takes, failure = (
                 job.timeout,

@@ -8,6 +8,7 @@ from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.cloud import Cloud
 from nodepoolset.simulation.control_plane import ControlPlane
 from nodepoolset.simulation.driver import Driver, Store
+from nodepoolset.simulation.updates import NodeUpdates
 
 MakeDriver = Callable[[Agenda, Store, ControlPlane, Cloud, Coordinator], Driver]
 
@@ -19,6 +20,9 @@ class World:
         """With `beside`, this set shares that one's cluster and operator, but not its provider."""
         self.agenda: Agenda = beside.agenda if beside else Agenda(now)
         self.plane: ControlPlane = beside.plane if beside else ControlPlane(self.agenda)
+        self.updates: NodeUpdates = (
+            beside.updates if beside else NodeUpdates(self.agenda, self.plane)
+        )
         self.sets: list[World] = beside.sets if beside else []
         """Every set on the cluster, including this one."""
         self.sets.append(self)

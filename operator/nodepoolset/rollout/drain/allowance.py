@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from nodepoolset.api.status import Step, Ticket
+from nodepoolset.api.status import Ticket
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.attempts import Attempt, Result
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.member import may_stop_pods
 from nodepoolset.rollout.model.peers import Peer, Removal
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.workload import CORDON, PDB, Pod
@@ -18,7 +19,7 @@ def removals_of(ctx: PlanContext, drains: list[Drain]) -> list[Removal]:
     unmatched = (ticket for pool in ctx.pools for ticket in pool.ledger.unmatched_tickets)
     removals = [Removal(ticket, machine_gone=True) for ticket in unmatched]
     removals += (Removal(d.ticket, d.member.machine.state is MachineState.DELETING) for d in drains)
-    return [removal for removal in removals if removal.ticket.step is Step.REMOVING]
+    return [removal for removal in removals if may_stop_pods(removal.ticket)]
 
 
 class Allowance:

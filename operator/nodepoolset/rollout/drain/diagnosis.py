@@ -2,6 +2,7 @@
 
 from nodepoolset.api.status import Reason
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.pinned import node_awaited_by, wait_for_node_of
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.text import named, quoted
@@ -14,6 +15,10 @@ _SLOW_AFTER = 5.0
 
 def report_pdb_wait(ctx: PlanContext, drain: Drain, pod: Pod, pdb: PDB) -> None:
     unready = ctx.cluster.unready_under(pdb)
+    for each in unready:
+        if node := node_awaited_by(ctx, each):
+            drain.pool.report.add(wait_for_node_of(each, node, drain.node))
+            return
     message = f"waits for PodDisruptionBudget {pdb.key}, {_why_none(ctx, drain.pool, pdb, unready)}"
     wait = Wait.blocked_by_pod(Reason.POD_DISRUPTION_BUDGET, pod, message, pdb)
     if not any(p.trouble or ctx.set_timer(p.changed + _SLOW_AFTER).expired for p in unready):
@@ -75,6 +80,8 @@ def _how_to_reach_volume(ctx: PlanContext, pod: Pod) -> str | None:
 def _how_to_make_room(pool: Pool, pod: Pod) -> str:
     if pool.desired is None:
         return "Move or delete the workload, relax the PDB, or set deletionPolicy: Orphan"
+    if pool.in_place:
+        return "Make room for it: add a node, or relax the PDB so that it may wait for this one"
     if not pool.rolling_out:
         return "Make room for it: add nodes to another pool, or shrink this pool less"
     if any(not spread.honors_taints for spread in pod.constraints.spreads):

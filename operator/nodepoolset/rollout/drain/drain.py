@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, field
 
+from nodepoolset.api.in_place import UpdateState
 from nodepoolset.api.status import Reason, Step, Ticket
 from nodepoolset.rollout.drain import restarts
+from nodepoolset.rollout.drain.pinned import is_pinned, node_awaited_by
 from nodepoolset.rollout.drain.preflight import Preflight, never_allowed
 from nodepoolset.rollout.drain.single_replicas import Verdict, siblings_of, verdict_on
 from nodepoolset.rollout.model.attempts import Result
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.in_place import job_of
 from nodepoolset.rollout.model.member import LEAVING, Member
 from nodepoolset.rollout.model.peers import DrainState, DrainSummary, Rank
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import moment, quoted
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
-from nodepoolset.rollout.model.workload import CORDON, PDB, Pod
+from nodepoolset.rollout.model.workload import CORDON, PDB, Node, Pod
 
 # A PDB that has waited this long for the same pod is assumed not to allow a disruption soon.
 STALLS_AFTER = 60.0
@@ -64,6 +67,8 @@ class Drain:
     """One of them has been unschedulable for long enough that other drains give way."""
     starting_on: set[str] = field(default_factory=set)
     """The nodes on which pods that a needed PDB waits for are starting."""
+    awaits_node: tuple[Pod, Node] | None = None
+    """A pod that a needed PDB waits for, and its only node, which is being updated in place."""
 
     @property
     def ticket(self) -> Ticket:
@@ -135,13 +140,13 @@ def assess_drains(ctx: PlanContext, preflight: Preflight) -> list[Drain]:
 
 def assess(ctx: PlanContext, pool: Pool, member: Member, preflight: Preflight) -> Drain:
     drain = Drain(pool=pool, member=member)
+    if member.update and member.update.state is not UpdateState.CREATING:
+        return drain
     deleting = member.machine.state is MachineState.DELETING
     if not deleting and (blocker := preflight.node_blocker(pool, member)):
         drain.holds_data = True
         drain.waits.append(blocker)
-    for pod in sorted(
-        ctx.cluster.pods_to_drain(member.node_name), key=lambda pod: (pod.priority, pod.key)
-    ):
+    for pod in _in_order_of_eviction(ctx, pool, member):
         _classify(ctx, drain, pod, preflight)
     if drain.waits:
         drain.state = DrainState.BLOCKED
@@ -151,6 +156,17 @@ def assess(ctx: PlanContext, pool: Pool, member: Member, preflight: Preflight) -
     for pod in (each for each in drain.to_evict if each.uid in drain.surging):
         _await_pods(ctx, drain, [new for new in siblings_of(ctx.cluster, pod) if not new.ready])
     return drain
+
+
+def _in_order_of_eviction(ctx: PlanContext, pool: Pool, member: Member) -> list[Pod]:
+    cluster = ctx.cluster
+    pods = sorted(cluster.pods_to_drain(member.node_name), key=lambda pod: (pod.priority, pod.key))
+    if member.update:  # its Job's pod may show before the Job does
+        own = job_of(member.update.attempt).replace("/", "/Job/")
+        pods = [pod for pod in pods if pod.workload != own]
+    if pool.in_place:  # a pinned pod keeps its PDB's disruption until the node is back
+        pods.sort(key=lambda pod: bool(cluster.pdbs_of(pod)) and is_pinned(cluster, pod))
+    return pods
 
 
 def _classify(ctx: PlanContext, drain: Drain, pod: Pod, preflight: Preflight) -> None:
@@ -241,6 +257,9 @@ def _past_grace_period(drain: Drain, pod: Pod) -> Wait:
 def _await_pods(ctx: PlanContext, drain: Drain, unready: list[Pod], pdb: PDB | None = None) -> None:
     """The drain cannot go on until these are ready. With `pdb`, that is what waits for them."""
     for pod in unready:
+        if node := node_awaited_by(ctx, pod):
+            drain.awaits_node = (pod, node)
+            continue
         if pod.unschedulable:
             drain.unschedulable_pods.append(pod)
             drain.starving |= ctx.set_timer(pod.changed + _STARVES_AFTER).expired

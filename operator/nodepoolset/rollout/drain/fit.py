@@ -31,7 +31,8 @@ class SchedulingFit:
 
     def find(self, needs: Needs, source: Member) -> Fit:
         # Only a scale-down drains a node that is not already known to be leaving.
-        question = (needs, "" if source.name in self._leaving else source.name)
+        known = source.name in self._leaving or self._ctx.inventory.selects_nodes
+        question = (needs, "" if known else source.name)
         if question not in self._answers:
             self._answers[question] = self._find(*question)
         return self._answers[question]
@@ -54,7 +55,7 @@ class SchedulingFit:
     def _find(self, needs: Needs, source: str) -> Fit:
         for node in chain(self._samples, self._ctx.cluster.nodes.values()):
             # A Node outlives its machine for a moment, and then only its marks show that it leaves.
-            drained = node.marks and node.marks.drain_since is not None
+            drained = node.marks and node.marks.drain_since is not None and not node.in_place
             remains = node.name not in self._leaving and node.name != source and not drained
             if remains and needs.could_be_met_by(node):
                 return Fit(found=True)
@@ -83,7 +84,7 @@ def outlook_of(ctx: PlanContext) -> Outlook:
 def _leaving_nodes(ctx: PlanContext) -> set[str]:
     """The nodes that will be gone when the rollout ends."""
     leaving: set[str] = set()
-    for pool in ctx.pools:
+    for pool in (each for each in ctx.pools if not each.in_place):
         active, sizes = not pool.observed.frozen, pool.ledger.sizes
         leaving.update(
             member.name
@@ -96,7 +97,7 @@ def _leaving_nodes(ctx: PlanContext) -> set[str]:
 def _future_nodes(ctx: PlanContext) -> Iterator[FutureNode]:
     """One for each zone in which a pool will get a node, as well as it can be predicted."""
     for pool in ctx.pools:
-        if (desired := pool.desired) is None or pool.observed.frozen:
+        if (desired := pool.desired) is None or pool.observed.frozen or pool.in_place:
             continue
         kept = [m for m in pool.members if m.available and m.staying and not m.outdated]
         today = [member.node for member in pool.members if member.node]

@@ -10,6 +10,7 @@ from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL, OPT_OUT, linked
+from nodepoolset.rollout.model.member import IRREVOCABLE
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Pod
 
@@ -33,7 +34,7 @@ def moves_with_gang(ctx: PlanContext, drain: Drain, pod: Pod) -> bool:
     if not ctx.cluster.gangs.has(pod) or ctx.resource.deleting:
         return False
     node = drain.member.node
-    return node is not None and node.ready and drain.ticket.step is not Step.REMOVING
+    return node is not None and node.ready and drain.ticket.step not in IRREVOCABLE
 
 
 def units_of(ctx: PlanContext, drains: list[Drain]) -> list[list[Drain]]:

@@ -12,7 +12,7 @@ from nodepoolset.rollout.drain.gang_moves import LOOK_AGAIN_AFTER, GangMove
 from nodepoolset.rollout.drain.ordering import gets_a_node
 from nodepoolset.rollout.drain.room import has_room_for
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.member import ARRIVING
+from nodepoolset.rollout.model.member import brings_a_node
 from nodepoolset.rollout.model.peers import DrainState
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.workload import GANG_MOVING, Node, Pod, could_host
@@ -52,7 +52,7 @@ def _replaces_its_last_nodes(pool: Pool, drains: list[Drain]) -> bool:
     if any(m.outdated and m.staying and not m.in_unit for m in pool.members):
         return False
     own = (each for each in drains if each.pool is pool and each.ticket.step is Step.DRAINING)
-    return any(t.step in (*ARRIVING, Step.REMOVING) for t in pool.tickets) or any(
+    return any(map(brings_a_node, pool.tickets)) or any(
         each.state is DrainState.MOVING and not each.member.in_unit for each in own
     )
 

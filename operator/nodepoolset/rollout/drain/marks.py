@@ -8,7 +8,8 @@ from nodepoolset.api.status import Step
 from nodepoolset.rollout.model.actions import PatchNode
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.desired import DesiredPool
-from nodepoolset.rollout.model.member import Member
+from nodepoolset.rollout.model.in_place import records_end_of, reports_version
+from nodepoolset.rollout.model.member import IRREVOCABLE, Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.workload import (
     AFTER_READY,
@@ -16,6 +17,7 @@ from nodepoolset.rollout.model.workload import (
     NO_EXECUTE,
     NO_SCHEDULE,
     PREFER_NO_SCHEDULE,
+    InPlaceMarks,
     Marks,
     Node,
     Taint,
@@ -24,7 +26,7 @@ from nodepoolset.rollout.model.workload import (
 OUTDATED = Taint(names.OUTDATED_TAINT, "", PREFER_NO_SCHEDULE)
 REMOVING = Taint(names.REMOVING_TAINT, "", NO_SCHEDULE)
 _IDENTITY = frozenset({names.SET_LABEL, names.POOL_LABEL, names.REVISION_LABEL})
-_CORDONED = (Step.DRAINING, Step.REMOVING)
+_CORDONED = (Step.DRAINING, *IRREVOCABLE)
 _EXCLUDE = names.EXCLUDE_FROM_LOAD_BALANCERS_LABEL
 
 
@@ -54,7 +56,8 @@ class PatchCache:
         group, marks = member.group, node.marks
         if member.awaits_setup and marks is None and member.step not in _CORDONED:
             return None
-        if member.ticket or member.awaits_setup or (marks is None and group.taints):
+        unique = member.ticket or member.awaits_setup or pool.in_place
+        if unique or (marks is None and group.taints):
             return _patch_for(self._ctx, pool, member, node, wanted)
         if (keys := self._label_keys.get(group.name)) is None:
             in_spec = pool.desired.labels if pool.desired else {}
@@ -86,13 +89,20 @@ def _patch_for(
 ) -> PatchNode | None:
     group = member.group
     ours = node.marks or _inherited_from_group(pool, member, node)
+    record_in_place = _in_place_marks(ctx, pool, member, node) if pool.in_place else None
+    if node.in_place and record_in_place and node.in_place.owner != record_in_place.owner:
+        ours = Marks()  # an earlier set's labels and taints stay
     if pool.desired and pool.desired.startup_taints:  # only the node's agent removes these
         ours = replace(ours, taints=ours.taints - {t.slot for t in pool.desired.startup_taints})
     leaving = member.step in _CORDONED
 
     desired = None if pool.observed.frozen else pool.desired
-    if desired:
-        labels = desired.labels_for(ctx.resource.metadata.name, member.revision)
+    if desired and member.deselected and not member.ticket:
+        labels, taints = {}, set[Taint]()
+        ours = replace(ours, labels=ours.labels | _IDENTITY)
+    elif desired:
+        revision = record_in_place.revision if record_in_place else member.revision
+        labels = desired.labels_for(ctx.resource.metadata.name, revision)
         taints = _taints_from_spec(ctx, desired, member, node)
     else:
         labels = {k: v for k, v in node.labels.items() if k in ours.labels and k != _EXCLUDE}
@@ -121,6 +131,7 @@ def _patch_for(
         taints=(ours.taints & slots) | {taint.slot for taint in taints - node.taints},
         cordon=leaving and (ours.cordon or cordons),
         shield=wanted.scale_down_disabled and (ours.shield or not node.shielded),
+        in_place=record_in_place,
     )
     if leaving:
         since = None if cordons else ours.drain_since
@@ -142,7 +153,34 @@ def _patch_for(
         unschedulable=unschedulable,
         shielded=shielded,
         marks=record,
+        clears_requests=member.step is Step.RETURNING and record_in_place != node.in_place,
     )
+
+
+def _in_place_marks(
+    ctx: PlanContext, pool: Pool, member: Member, node: Node
+) -> InPlaceMarks | None:
+    stored, update, frozen = node.in_place, member.update, pool.observed.frozen
+    if frozen and not update and (stored is None or stored.released):
+        return stored
+    if stored is None or stored.owner != ctx.set_key:
+        revision = member.machine.revision or ""
+        stored = InPlaceMarks(owner=ctx.set_key, pool="", revision=revision, updated_at=ctx.now)
+    released = not update and (pool.observed.orphaned or (member.deselected and not frozen))
+    marks = replace(stored, pool=pool.name, released=released)
+    if update and member.step is Step.UPDATING:
+        return replace(marks, attempt=update.attempt)
+    if update and not records_end_of(node, update):
+        return replace(
+            marks,
+            revision=update.attempt.revision,
+            updated_at=update.since,
+            accepted_kubelet=None
+            if reports_version(node, update.attempt.version)
+            else node.kubelet,
+            attempt=None,
+        )
+    return marks
 
 
 def _taints_from_spec(

@@ -10,17 +10,20 @@ from nodepoolset.api import names
 from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.allowance import Allowance
+from nodepoolset.rollout.drain.control_plane import why_control_plane_needs
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.gang_moves import units_of
+from nodepoolset.rollout.drain.pinned import pinned_workloads, wait_for_node_of
 from nodepoolset.rollout.drain.room import Room, has_room_for
 from nodepoolset.rollout.drain.scarce_room import pods_that_must_run
+from nodepoolset.rollout.drain.update_jobs import why_job_cannot_run
 from nodepoolset.rollout.gates.checks import checks_hold
 from nodepoolset.rollout.gates.hook_cleanup import end_drain_attempt
 from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
-from nodepoolset.rollout.model.member import ARRIVING
+from nodepoolset.rollout.model.member import IRREVOCABLE, brings_a_node
 from nodepoolset.rollout.model.peers import DrainState, DrainSummary
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
@@ -41,14 +44,13 @@ def order_drains(ctx: PlanContext, drains: list[Drain], awaiting_uncordon: set[P
         units = {drain: unit for unit in units_of(ctx, drains) for drain in unit}
         for drain in sorted(drains, key=ordering.would_starve):
             unit = units.get(drain, [drain])
-            if drain is unit[0] and drain.ticket.step is not Step.REMOVING:
+            if drain is unit[0] and drain.ticket.step not in IRREVOCABLE:
                 ordering.start_or_wait(unit, awaiting_uncordon, gang=drain in units)
 
 
 def gets_a_node(ctx: PlanContext) -> bool:
     """Whether the set has a machine coming, or is removing one to make room for another."""
-    steps = (Step.REMOVING, Step.GROWING, Step.BOOTING)
-    return any(t.step in steps and not t.held_since for pool in ctx.pools for t in pool.tickets)
+    return any(brings_a_node(t) and not t.held_since for pool in ctx.pools for t in pool.tickets)
 
 
 class _Ordering:
@@ -122,6 +124,8 @@ class _Ordering:
             return True
         elif waiting_for := drain.member.spare_capacity_awaits:
             drain.pool.report.add(Wait.expected(WaitReason.SPARE_CAPACITY, waiting_for))
+        elif wait := self._why_not_in_place(drain):
+            drain.pool.report.add(wait)
         elif first := next(ahead, None):
             wait_for_claim(ctx, drain, first, min(first.claims & drain.needed_pdbs.keys()))
         elif gang and _may_get_a_surge_node(drain):
@@ -133,6 +137,17 @@ class _Ordering:
         else:
             return True
         return False
+
+    def _why_not_in_place(self, drain: Drain) -> Wait | None:
+        ctx, node = self._ctx, drain.member.node
+        if drain.awaits_node and not drain.member.has_surge_node:
+            return wait_for_node_of(*drain.awaits_node, drain.node)
+        if not (drain.pool.in_place and node):
+            return None
+        taken = {each.node for each in self._by_token.values() if each.step is not Step.WAITING}
+        return why_job_cannot_run(ctx, drain.pool, node) or why_control_plane_needs(
+            ctx, node, taken
+        )
 
     def _pod_that_lacks_room(self, drain: Drain) -> Pod | None:
         """Where room is short, a drain with no surge node waits for the nodes that are in flight.
@@ -218,6 +233,8 @@ class _Ordering:
         residents = [pod.uid for pod in pods if pod.placement.tolerates(CORDON)]
         self._residents += len(residents)
         tickets.start_drain(drain.member, residents=residents, pods=len(pods))
+        if drain.pool.in_place:
+            tickets.record_pinned(drain.member, pinned_workloads(self._ctx.cluster, pods))
         message = f"cordoning and draining node {drain.node}"
         message += " onto spare capacity" if drain.member.on_spare_capacity else ""
         self._ctx.record_event(drain.pool, EventReason.DRAIN_STARTED, message, node=drain.node)
@@ -233,7 +250,7 @@ def _passes_its_gates(ctx: PlanContext, drain: Drain) -> bool:
 
 def _may_get_a_surge_node(drain: Drain) -> bool:
     """A gang is down until its last pod has a node, so it waits for the machines in flight."""
-    coming = (t for t in drain.pool.tickets if t.step in (*ARRIVING, Step.REMOVING))
+    coming = (t for t in drain.pool.tickets if brings_a_node(t))
     return not drain.member.has_surge_node and any(not ticket.held_since for ticket in coming)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.fit import SchedulingFit
+from nodepoolset.rollout.drain.pinned import too_many_pinned
 from nodepoolset.rollout.drain.single_replicas import Verdict, verdict_on
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import ARRIVING, Member
@@ -83,6 +84,8 @@ class Preflight:
 
     def node_blocker(self, pool: Pool, member: Member) -> Wait | None:
         """Why the node must be neither cordoned nor drained, nor its machine removed."""
+        if pool.in_place:  # its disk stays
+            return too_many_pinned(self._ctx.cluster, member.name)
         if pool.drain_rules.discard_local_volumes or not (volumes := self.local_data(member)):
             return None
         node = member.node_name or member.machine.id
@@ -141,7 +144,9 @@ class Preflight:
     def _no_fit(self, pod: Pod, member: Member) -> str | None:
         volumes, placement = self._ctx.cluster.volumes, pod.placement
         local = frozenset[str]()
-        if pod.claims:  # its local volumes are the business of `node_blocker`
+        if pod.claims and self._ctx.inventory.selects_nodes:
+            placement = volumes.placement_of(pod)
+        elif pod.claims:  # its local volumes are the business of `node_blocker`
             local = frozenset(volume.name for volume in self._local_volumes(member))
             placement = volumes.placement_of(pod, ignoring=local)
         size = pod.requests.get("cpu", 0.0), pod.requests.get("memory", 0.0)

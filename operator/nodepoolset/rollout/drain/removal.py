@@ -1,24 +1,30 @@
-"""The end of a drain: volumes detach, the ticket becomes irrevocable, and the machine goes."""
+"""The end of a drain: volumes detach, the ticket becomes irrevocable, and the machine goes.
+
+In place, the node's Job is created instead.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection
 
 from nodepoolset.api import names
 from nodepoolset.api.gates import HookPoint
+from nodepoolset.api.in_place import UpdateState
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.capacity.handover import bounds_allow_removal
 from nodepoolset.rollout.drain import last_replica
 from nodepoolset.rollout.drain.allowance import Allowance
+from nodepoolset.rollout.drain.control_plane import why_control_plane_needs
 from nodepoolset.rollout.drain.daemon_pods import stop_daemon_pods, warn_of_tolerating_pods
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.node_patches import is_cordoned
 from nodepoolset.rollout.drain.preflight import Preflight
+from nodepoolset.rollout.drain.update_jobs import create_job, start_attempt, why_job_cannot_run
 from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
-from nodepoolset.rollout.model.actions import Remove
+from nodepoolset.rollout.model.actions import DrainedNode, Remove
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
-from nodepoolset.rollout.model.member import Member
+from nodepoolset.rollout.model.member import IRREVOCABLE, Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import progress_is_worth_storing, record_progress
 from nodepoolset.rollout.model.provider import MachineState
@@ -42,7 +48,9 @@ def remove_drained(
     """`kept` are the drains whose machine the pool's strategy does not want removed yet."""
     removing = []
     for drain in drains:
-        node = drain.member.node
+        node, update = drain.member.node, drain.member.update
+        if update and update.state is not UpdateState.CREATING:
+            continue
         _record_pods_leaving(ctx, drain)
         _record_late_residents(ctx, drain)
         if drain.pods_left or drain.holds_data or (node and not is_cordoned(ctx, node)):
@@ -58,19 +66,20 @@ def remove_drained(
         if (
             due
             and _await_volume_detach(ctx, drain)
+            and _may_update(ctx, drain)
             and _reserve_for_returned(ctx, drain, allowance)
         ):
             _commit(ctx, drain, preflight)
             allowance.add_removal(drain.ticket)
-        if drain.ticket.step is Step.REMOVING:
+        if drain.ticket.step in IRREVOCABLE:
             removing.append(drain)
     for drain in removing:
-        _remove(ctx, drain, allowance)
+        (_update if drain.pool.in_place else _remove)(ctx, drain, allowance)
 
 
 def _run_after_drain_hooks(ctx: PlanContext, drain: Drain) -> bool:
-    removing = drain.ticket.step is Step.REMOVING
-    return removing or run_drain_hooks(ctx, drain.pool, drain.member, HookPoint.AFTER_DRAIN)
+    committed = drain.ticket.step in IRREVOCABLE
+    return committed or run_drain_hooks(ctx, drain.pool, drain.member, HookPoint.AFTER_DRAIN)
 
 
 def _record_pods_leaving(ctx: PlanContext, drain: Drain) -> None:
@@ -104,7 +113,8 @@ def _await_remove_after(ctx: PlanContext, drain: Drain) -> bool:
     until = tickets.record_empty(ctx, drain.member) + wait
     if ctx.set_timer(until).expired:
         return True
-    waiting_for = f"{moment(until)}, to remove the drained node {node.name} (removeAfter)"
+    verb = "update" if drain.pool.in_place else "remove"
+    waiting_for = f"{moment(until)}, to {verb} the drained node {node.name} (removeAfter)"
     drain.pool.report.add(Wait.expected(WaitReason.REMOVE_AFTER, waiting_for, Subject(node.name)))
     return False
 
@@ -116,12 +126,12 @@ def _await_volume_detach(ctx: PlanContext, drain: Drain) -> bool:
         return True
     volumes = named("volume", node.volumes)
     if ctx.set_timer(tickets.record_empty(ctx, drain.member) + VOLUME_WAIT).expired:
-        message = f"node {node.name} still has {volumes}; removing it anyway"
+        message = f"node {node.name} still has {volumes}; going on anyway"
         ctx.record_event(drain.pool, EventReason.VOLUME_WAIT_EXPIRED, message, warning=True)
         return True
     message = (
         f"Node {node.name} is drained, but still has {volumes} attached. "
-        f"Its machine is removed after {VOLUME_WAIT:.0f} s at most. If this happens often, look "
+        f"The operator goes on after {VOLUME_WAIT:.0f} s at most. If this happens often, look "
         "at the CSI driver"
     )
     drain.pool.report.add(Wait.blocked(Reason.VOLUME_ATTACHED, message, Subject(node=node.name)))
@@ -177,14 +187,29 @@ def _evict_again_for_a_new_node(ctx: PlanContext, drain: Drain) -> None:
         tickets.evict_again(drain.member, again)
 
 
+def _may_update(ctx: PlanContext, drain: Drain) -> bool:
+    """These held when the drain began, which may be long ago."""
+    if not (drain.pool.in_place and (node := drain.member.node)):
+        return True
+    taken = {t.node or "" for pool in ctx.pools for t in pool.tickets if t.step is Step.UPDATING}
+    taken.update(r.ticket.node or "" for peer in ctx.snapshot.peers() for r in peer.removals)
+    wait = why_job_cannot_run(ctx, drain.pool, node) or why_control_plane_needs(ctx, node, taken)
+    drain.pool.report.add(*filter(None, [wait]))
+    return wait is None
+
+
 def _commit(ctx: PlanContext, drain: Drain, preflight: Preflight) -> None:
-    tickets.commit_removal(drain.member)
-    record_progress(ctx, drain.pool)
-    warn_of_tolerating_pods(ctx, drain)
-    warn_of_data_loss(ctx, drain.pool, drain.member, preflight)
+    if drain.pool.in_place:
+        start_attempt(ctx, drain.pool, drain.member)
+    else:
+        tickets.commit_removal(drain.member)
+        record_progress(ctx, drain.pool)
+        warn_of_tolerating_pods(ctx, drain)
+        warn_of_data_loss(ctx, drain.pool, drain.member, preflight)
     if drain.returned:
         pods = named("pod", [pod.key for pod in drain.returned])
-        message = f"removing node {drain.node} with {pods}, which arrived after the cordon"
+        verb = "updating" if drain.pool.in_place else "removing"
+        message = f"{verb} node {drain.node} with {pods}, which arrived after the cordon"
         ctx.record_event(drain.pool, EventReason.PODS_LEFT_ON_NODE, message, warning=True)
 
 
@@ -196,6 +221,19 @@ def warn_of_data_loss(ctx: PlanContext, pool: Pool, member: Member, preflight: P
             "Delete each claim and its pod, so that a new volume is made"
         )
         ctx.record_event(pool, EventReason.LOCAL_VOLUME_DISCARDED, message, warning=True)
+
+
+def _update(ctx: PlanContext, drain: Drain, allowance: Allowance) -> None:
+    node, update = drain.member.node, drain.member.update
+    if node and update and _pdbs_allow_returned(ctx, drain, lambda pdb: pdb.allowed):
+        has_pdbs = any(map(ctx.cluster.pdbs_of, drain.returned))
+        drained = DrainedNode(
+            name=node.name,
+            token=update.attempt.token,
+            returned_pods=frozenset(pod.uid for pod in drain.returned),
+            nodes_ahead=allowance.nodes_ahead_of(drain.ticket) if has_pdbs else (),
+        )
+        create_job(ctx, drain.pool, node, update.attempt, drained)
 
 
 def _remove(ctx: PlanContext, drain: Drain, allowance: Allowance) -> None:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from nodepoolset.api import names
+from nodepoolset.rollout.drain.pinned import is_pinned
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.deployments import Deployment, is_deployment
@@ -119,6 +120,8 @@ def _obstacle_in(cluster: Cluster, pod: Pod) -> str:
     if pod.placement.tolerates(CORDON):
         return "tolerates the cordon, so its new pod could start on the same node"
     node = cluster.nodes.get(pod.node or "")
+    if node and node.in_place and is_pinned(cluster, pod):
+        return "can run on no other node"
     terms = pod.constraints.anti_affinity
     own = (each for each in terms if each.matches(pod.namespace, pod.labels, if_unknown=True))
     for key in (each.topology_key for each in own):

@@ -12,6 +12,7 @@ from nodepoolset.rollout.gates.hooks import (
 from nodepoolset.rollout.model.actions import DeleteJob
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
+from nodepoolset.rollout.model.in_place import job_of
 from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
@@ -42,6 +43,7 @@ def end_drain_attempt(pool: Pool, member: Member) -> None:
 def _end_unneeded_runs(ctx: PlanContext, pool: Pool) -> None:
     steps = {ticket.token: ticket.step for ticket in pool.tickets}
     needed = {*steps, *([pool.ledger.rollout.id] if pool.ledger.rollout else ())}
+    needed |= {ticket.update.attempt.token for ticket in pool.tickets if ticket.update}
     if pool.desired:
         needed |= {m.node.uid for m in pool.members if m.node and m.staying and is_new_node(m)}
     for run in [run for run in pool.ledger.hook_runs.values() if run.point is not HookPoint.UNDO]:
@@ -128,6 +130,7 @@ def _delete_stray_jobs(ctx: PlanContext) -> None:
         return
     runs = (run for pool in ctx.pools for run in pool.ledger.hook_runs.values())
     known = {name for run in runs for name in hook_runs.jobs_of(run)}
+    known |= {job_of(t.update.attempt) for pool in ctx.pools for t in pool.tickets if t.update}
     for name in sorted(jobs.keys() - known):
         if jobs[name].ended and DeleteJob(name) not in ctx.actions:
             ctx.request(DeleteJob(name))

@@ -12,6 +12,7 @@ from nodepoolset.rollout.model.actions import CreateJob, DeleteJob
 from nodepoolset.rollout.model.attempts import EFFECT_SHOWS_WITHIN
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
+from nodepoolset.rollout.model.jobs import job_name
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import record_progress
 from nodepoolset.rollout.model.provider import Template
@@ -24,8 +25,7 @@ IN_FLIGHT = (HookState.CREATING, HookState.RUNNING)
 _FIRST_RETRY = 10.0
 _LONGEST_RETRY = 300.0
 # The Job controller ends a Job at its deadline and says why. This is for when it does not.
-_CONTROLLER_TAKES = 60.0
-_MAX_STEM = 44  # a Job's name is a label value too
+CONTROLLER_TAKES = 60.0
 
 
 def timeout_of(hook: Hook) -> float:
@@ -47,9 +47,7 @@ def enter(ctx: PlanContext, pool: Pool, run: HookRun, state: HookState, **more: 
 
 def jobs_of(run: HookRun) -> list[str]:
     """The latest attempt's Job, and the one before it, which is kept for its logs."""
-    namespace, _, name = run.job.partition("/")
-    stem = f"{namespace}/{name[:_MAX_STEM].rstrip('-.')}-{run.token}"
-    return [f"{stem}-{attempt}" for attempt in (run.attempt, run.attempt - 1) if attempt]
+    return [job_name(run.job, f"{run.token}-{n}") for n in (run.attempt, run.attempt - 1) if n]
 
 
 def sync_hook_runs(ctx: PlanContext, pool: Pool) -> None:
@@ -69,7 +67,7 @@ def _sync(ctx: PlanContext, pool: Pool, run: HookRun) -> None:
         failure = f"failed: {quoted(job.failure, 300)}"
     elif job and run.state is HookState.CREATING:
         enter(ctx, pool, run, HookState.RUNNING)
-    elif job and ctx.set_timer(run.since + run.timeout + _CONTROLLER_TAKES).expired:
+    elif job and ctx.set_timer(run.since + run.timeout + CONTROLLER_TAKES).expired:
         failure = f"did not end within its timeout of {span(run.timeout)}"
     elif job is None and run.state is HookState.RUNNING:
         failure = "was deleted before it ended"
@@ -152,8 +150,14 @@ def _env(ctx: PlanContext, pool: Pool, run: HookRun) -> dict[str, str]:
     if run.point is HookPoint.AFTER_READY:
         own = next((m.revision for m in pool.members if m.name == run.node), revision)
         revision, template = own, template if own == revision else Template()
+    return env_of(ctx, pool, run.node, revision, template)
+
+
+def env_of(
+    ctx: PlanContext, pool: Pool, node: str | None, revision: str, template: Template
+) -> dict[str, str]:
     return {
-        "NODE_NAME": run.node or "",
+        "NODE_NAME": node or "",
         "POOL": pool.name,
         "SET": ctx.resource.metadata.name,
         "REVISION": revision,

@@ -13,7 +13,7 @@ from nodepoolset.rollout.model.member import ARRIVING, Member
 from nodepoolset.rollout.model.peers import SharedHooks
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
-from nodepoolset.rollout.model.workload import AFTER_READY
+from nodepoolset.rollout.model.workload import AFTER_READY, Node
 
 MAX_NODES_WITH_HOOKS = 200
 """So many nodes of a set may have drain hooks in status at once, and as many afterReady hooks."""
@@ -62,6 +62,11 @@ def run_after_ready_hooks(ctx: PlanContext, pool: Pool) -> None:
             reason = member.unavailable_reason
             if member.node.uid in begun or (reason and reason.cause is Cause.AFTER_READY_HOOKS):
                 _run(ctx, pool, HookPoint.AFTER_READY, member.node.uid, member.node.name)
+
+
+def run_hooks_on_updated_node(ctx: PlanContext, pool: Pool, node: Node, attempt: str) -> bool:
+    """In place, the afterReady hooks run while the node is still cordoned."""
+    return _run(ctx, pool, HookPoint.AFTER_READY, attempt, node.name)
 
 
 def is_new_node(member: Member) -> bool:

@@ -30,6 +30,7 @@ class Cause(Enum):
     READINESS_GATE = auto()
     MIN_READY_TIME = auto()
     DELETING = auto()
+    RETURNING = auto()
 
 
 class UnavailableReason(NamedTuple):

@@ -8,10 +8,12 @@ from nodepoolset.api import names
 from nodepoolset.api import spec as api
 from nodepoolset.api.capacity import OnDemand
 from nodepoolset.api.gates import Check, Hooks
+from nodepoolset.api.in_place import IN_PLACE
 from nodepoolset.api.rollouts import PoolTemplate, Rollback
 from nodepoolset.api.spec import Adoption, DeletionPolicy, NodePool, Spec
 from nodepoolset.api.strategy import BlueGreen, DrainSettings, ReadinessGate, UpdateStrategy
 from nodepoolset.api.values import count_of, is_zero, seconds
+from nodepoolset.rollout.model.in_place import InPlaceRules, in_place_rules
 from nodepoolset.rollout.model.provider import Bounds, Template
 from nodepoolset.rollout.model.templates import for_provider, revision_for, template_in
 from nodepoolset.rollout.model.workload import AFTER_READY, NO_EXECUTE, Taint
@@ -68,6 +70,7 @@ class DesiredPool:
     surge: int | str
     unavailable: int | str
     spare: SpareRules | None
+    in_place: InPlaceRules | None
     soak: float
     min_ready_time: float
     gates: tuple[ReadinessGate, ...]
@@ -164,6 +167,7 @@ def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> Des
         surge=0 if total_surge is not None and is_zero(total_surge) else surge,
         unavailable=unavailable,
         spare=_spare_rules(strategy),
+        in_place=in_place_rules(pool, strategy.in_place) if strategy.type == IN_PLACE else None,
         soak=seconds((strategy.blue_green or BlueGreen()).soak or "1h"),
         min_ready_time=seconds(strategy.min_ready_time or "0"),
         gates=tuple(strategy.readiness_gates or ()),

@@ -36,6 +36,8 @@ class EventReason(StrEnum):
     MACHINES_REQUESTED = "MachinesRequested"
     NODE_READY = "NodeReady"
     NODE_REMOVED = "NodeRemoved"
+    NODE_UPDATING = "NodeUpdating"
+    NODE_UPDATED = "NodeUpdated"
     DRAIN_STARTED = "DrainStarted"
     DRAIN_STOPPED = "DrainStopped"
     DRAIN_GAVE_WAY = "DrainGaveWay"

@@ -1,4 +1,4 @@
-"""The Jobs of a set's hooks, and the CronJobs that they are made from."""
+"""The Jobs of a set's hooks and updates in place, and the CronJobs that they are made from."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.text import quoted
+
+_MAX_STEM = 44  # a Job's name is a label value too
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,9 +49,14 @@ class Jobs:
         return self.why_unreadable(key) or why_not_run(self.cron_jobs.get(key), key, set_key)
 
 
+def job_name(cron_job: str, suffix: str) -> str:
+    namespace, _, name = cron_job.partition("/")
+    return f"{namespace}/{name[:_MAX_STEM].rstrip('-.')}-{suffix}"
+
+
 def why_not_run(cron_job: CronJob | None, key: str, set_key: str) -> str | None:
     if cron_job is None:
-        return f"there is no CronJob {key}. Create it, with suspend: true, or fix the hook"
+        return f"there is no CronJob {key}. Create it, with suspend: true, or fix its name"
     if set_key not in cron_job.sets:
         return (
             f"CronJob {key} does not name this set. Add {set_key} to its annotation "
@@ -61,7 +68,7 @@ def why_not_run(cron_job: CronJob | None, key: str, set_key: str) -> str | None:
 
 
 def hook_namespaces(resource: NodePoolSet) -> set[str]:
-    """Empty for a set with no hooks, for which nothing is watched."""
+    """Empty for a set that runs no Jobs, for which nothing is watched."""
     return {key.partition("/")[0] for key in cron_jobs_of(resource)}
 
 
@@ -74,3 +81,5 @@ def cron_jobs_of(resource: NodePoolSet) -> Iterator[str]:
     yield from (key for hooks in listed if hooks for _, key in hooks.cron_jobs())
     for run in (run for ledger in ledgers for run in ledger.hook_runs or ()):
         yield from filter(None, (run.job, run.undo))
+    yield from (s.in_place.job for s in strategies if s and s.in_place and s.in_place.job)
+    yield from (t.update.attempt.job for ledger in ledgers for t in ledger.tickets if t.update)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Final
 
+from nodepoolset.api.in_place import Update, UpdateState
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.model.availability import UnavailableReason
 from nodepoolset.rollout.model.provider import Group, Machine, MachineState, Problem
 from nodepoolset.rollout.model.workload import Node
 
 ARRIVING = (Step.GROWING, Step.BOOTING)
-LEAVING = (Step.WAITING, Step.DRAINING, Step.REMOVING)
+IRREVOCABLE = (Step.REMOVING, Step.UPDATING)
+LEAVING = (Step.WAITING, Step.DRAINING, *IRREVOCABLE)
 _DELETING = MachineState.DELETING
 
 
@@ -22,6 +24,8 @@ class Member:
     zone: str
     group: Group
     node: Node | None
+    born: float = 0.0
+    """When its Node was created, or last updated in place."""
     outdated: bool
     """It has to be replaced."""
     differs: bool = False
@@ -42,6 +46,8 @@ class Member:
     """Its drain on spare capacity is queued, and does not start until this has cleared."""
     in_unit: bool = False
     """It is outdated and runs a gang, so it leaves only with that gang's other outdated nodes."""
+    deselected: bool = False
+    """The pool's selector no longer matches it. It is a member until its marks are undone."""
 
     @property
     def name(self) -> str:
@@ -54,7 +60,13 @@ class Member:
 
     @property
     def revision(self) -> str:
+        if (update := self.update) and update.state is UpdateState.VERIFYING:
+            return update.attempt.revision
         return self.machine.revision or self.group.revision
+
+    @property
+    def update(self) -> Update | None:
+        return self.ticket.update if self.ticket else None
 
     @property
     def available(self) -> bool:
@@ -76,6 +88,20 @@ class Member:
         if self.machine.state is _DELETING or (self.autoscaler_owned and self.refusal):
             return False
         return self.ticket is None or self.ticket.step not in LEAVING
+
+
+def may_stop_pods(ticket: Ticket) -> bool:
+    """Pods that are still on its node will stop without an eviction."""
+    if ticket.update:
+        return ticket.update.state not in (UpdateState.VERIFYING, UpdateState.FAILED)
+    return ticket.step is Step.REMOVING
+
+
+def brings_a_node(ticket: Ticket) -> bool:
+    """A machine is coming, is making way for another, or is on its way back from an update."""
+    if ticket.update:
+        return ticket.step is Step.UPDATING and ticket.update.state is not UpdateState.FAILED
+    return ticket.step in (*ARRIVING, Step.REMOVING)
 
 
 _zone_of = attrgetter("zone")

@@ -157,6 +157,8 @@ class Pool:
     members: list[Member]
     observed: ObservedPool
     ledger: PoolLedger
+    in_place: bool = False
+    """Its nodes are selected, and no machine is ever added or removed."""
     report: PoolReport = field(default_factory=PoolReport)
     outside_window: bool = False
     """Its drains have to wait for a maintenance window. The sync phase decides this."""
@@ -242,6 +244,8 @@ class Pool:
 
         After a revert the up-to-date nodes are the older ones, and they are not new.
         """
+        if self.in_place:
+            return []
         old = [m.node.created for m in self.members if m.node and m.outdated and m.available]
         new = (m.node for m in self.members if m.node and not m.outdated and m.staying)
         first = min(old, default=float("inf"))
@@ -296,6 +300,8 @@ class Pool:
     def scale_up_group(self) -> Group | None:
         """The group that gets new machines. Without a slot, a pool stays on its revision."""
         if self.desired is None or self.desired.is_template or self.observed.untouchable:
+            return None
+        if self.in_place:
             return None
         return self.observed.current_group if self.may_use_slot else self.serving_group
 

@@ -1,6 +1,7 @@
 """A pool's template in the form that history and rollbacks store, and how two of them differ."""
 
 from nodepoolset.api.capacity import CompactPlacement
+from nodepoolset.api.in_place import IN_PLACE
 from nodepoolset.api.rollouts import PoolTemplate, Rollback
 from nodepoolset.api.spec import NodePool, Spec
 from nodepoolset.rollout.model.provider import Template
@@ -28,7 +29,8 @@ def template_in(spec: Spec, pool: NodePool, rollback: Rollback | None = None) ->
         boot_disk_size_gb=pool.boot_disk_size_gb,
         placement=pool.placement or (_COMPACT if pool.on_demand else None),
         reservation=pool.reservation,
-        config=pool.config or None,
+        # In place, the config only selects the nodes, and says nothing about what they run.
+        config=None if spec.strategy_of(pool).type == IN_PLACE else pool.config or None,
         rollout_tokens=tokens,
     )
 

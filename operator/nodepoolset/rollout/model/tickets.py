@@ -6,19 +6,22 @@ to call each operation, and every operation is checked against `TRANSITIONS`.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from nodepoolset.api.in_place import Attempt, Update, UpdateState
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.member import ARRIVING, Member
+from nodepoolset.rollout.model.member import ARRIVING, IRREVOCABLE, Member
 from nodepoolset.rollout.model.pool import Pool
 
 TRANSITIONS: Mapping[Step | None, frozenset[Step | None]] = {
-    None: frozenset({Step.GROWING, Step.BOOTING, Step.MISSING, Step.WAITING, Step.REMOVING}),
+    None: frozenset({Step.GROWING, Step.BOOTING, Step.MISSING, Step.WAITING, *IRREVOCABLE}),
     Step.GROWING: frozenset({Step.BOOTING, None}),
     Step.BOOTING: frozenset({Step.WAITING, Step.REMOVING, None}),
     Step.MISSING: frozenset({Step.REMOVING, None}),
     Step.WAITING: frozenset({Step.DRAINING, Step.REMOVING, None}),
-    Step.DRAINING: frozenset({Step.WAITING, Step.REMOVING, None}),
+    Step.DRAINING: frozenset({Step.WAITING, *IRREVOCABLE, None}),
     Step.REMOVING: frozenset({None}),
+    Step.UPDATING: frozenset({Step.RETURNING, None}),
+    Step.RETURNING: frozenset({Step.WAITING, None}),
 }
 """The steps that may follow each step. None stands for having no ticket."""
 
@@ -100,7 +103,14 @@ def track_missing_node(ctx: PlanContext, member: Member) -> None:
 
 
 def queue_drain(ctx: PlanContext, member: Member) -> None:
+    pinned = member.ticket.pinned if member.ticket else None
     _open(ctx, member, Step.WAITING, node=member.name)
+    record_pinned(member, pinned or ())
+
+
+def record_pinned(member: Member, workloads: Iterable[str]) -> None:
+    if known := sorted({*(_ticket_of(member).pinned or ()), *workloads}):
+        _update(member, pinned=known)
 
 
 def start_drain(member: Member, *, residents: Iterable[str], pods: int) -> None:
@@ -182,12 +192,50 @@ def renew_drain(member: Member, revoked: Ticket) -> None:
     _put(member, revoked)
 
 
+# Nodes that are updated in place
+
+
+def begin_update(ctx: PlanContext, member: Member, attempt: Attempt) -> None:
+    """The node is drained, or an earlier attempt has failed. This cannot be undone."""
+    update = Update(attempt=attempt, state=UpdateState.CREATING, began=ctx.now, since=ctx.now)
+    _update(member, step=Step.UPDATING, update=update)
+
+
+def resume_update(ctx: PlanContext, member: Member, attempt: Attempt) -> None:
+    """The node's marks have an attempt that status has lost. Its Job is not created again."""
+    if member.step in REVOCABLE:
+        close(member)
+    _open(ctx, member, Step.UPDATING, node=member.name)
+    update = Update(attempt=attempt, state=UpdateState.RUNNING, began=ctx.now, since=ctx.now)
+    _update(member, update=update, residents=[])
+
+
+def change_update(member: Member, **changes: object) -> Update:
+    assert member.update is not None
+    _update(member, update=(update := member.update.model_copy(update=changes)))
+    return update
+
+
+def end_update(ctx: PlanContext, member: Member) -> None:
+    """The node is verified, and may be uncordoned."""
+    change_update(member, state=UpdateState.VERIFYING, since=ctx.now, failure=None)
+    _update(member, step=Step.RETURNING)
+
+
+def lose_node_of(ctx: PlanContext, ticket: Ticket) -> Ticket:
+    """For an unmatched ticket with an update."""
+    assert ticket.update is not None
+    since = ticket.update.missing_since or ctx.now
+    update = ticket.update.model_copy(update={"missing_since": since})
+    return ticket.model_copy(update={"update": update})
+
+
 # Closing
 
 
 def close(member: Member) -> None:
-    if member.step is Step.REMOVING:
-        raise IllegalTransition(f"{member.name}: a removal ends only when its machine is gone")
+    if member.step in IRREVOCABLE:
+        raise IllegalTransition(f"{member.name}: {member.step} ends only when its machine is gone")
     _put(member, None)
 
 

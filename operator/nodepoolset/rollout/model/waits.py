@@ -50,6 +50,7 @@ class WaitReason(StrEnum):
     BAKE = auto()
     HOOK = auto()
     HELD_BY_POOL = auto()
+    UPDATE = auto()
 
 
 class Subject(NamedTuple):

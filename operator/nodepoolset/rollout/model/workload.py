@@ -223,6 +223,11 @@ class Pod:
         return self.kind is not PodKind.DAEMON or self.evict is False
 
     @property
+    def static(self) -> bool:
+        """It is the mirror of a static pod that is meant to keep running."""
+        return self.kind is PodKind.DAEMON and not (self.workload or self.runs_to_completion)
+
+    @property
     def held(self) -> bool:
         """It must not be evicted. Other tools' annotations count only on a pod that will end."""
         if self.evict is None:

@@ -5,7 +5,7 @@ to work on the new one, and whatever already fails on them holds nothing up.
 """
 
 from nodepoolset.api import names
-from nodepoolset.api.status import Slot
+from nodepoolset.api.status import Slot, Step
 from nodepoolset.api.strategy import ReadinessGate
 from nodepoolset.api.values import amount_of
 from nodepoolset.rollout.gates.hooks import awaits_after_ready
@@ -35,6 +35,7 @@ _SYSTEM_PREFIXES = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler")
 _EXPECTED_KEYS = (names.UNSCHEDULABLE_TAINT, names.REMOVING_TAINT, names.AFTER_READY_TAINT)
 # A DaemonSet pod that is unready for less than this may only be restarting for an update.
 _FAILS_AFTER = 60.0
+_ON_TRIAL = (*ARRIVING, Step.UPDATING)
 _MAX_COMPARED = 20
 _MAX_STORED = 20
 _AWAITS_HOOKS = UnavailableReason(Cause.AFTER_READY_HOOKS, "has not passed its afterReady hooks")
@@ -59,12 +60,12 @@ class _NodeHealth:
 
     def run(self) -> None:
         ready = [(m, m.node) for m in self._pool.members if m.node and m.unavailable_reason is None]
-        booting = {member for member, _ in ready if member.ticket and member.step in ARRIVING}
+        booting = {member for member, _ in ready if member.ticket and member.step in _ON_TRIAL}
         outdated = [(m, node) for m, node in ready if m.outdated and m not in booting]
         # A revision that was given up half way proves nothing about what a node should be like.
-        first = min(outdated, key=lambda each: each[1].created, default=None)
+        first = min(outdated, key=lambda each: each[0].born, default=None)
         old = [(m, node) for m, node in outdated if first and m.revision == first[0].revision]
-        first_old, baseline = first[1].created if first else float("inf"), dict(old)
+        first_old, baseline = first[0].born if first else float("inf"), dict(old)
         if old or booting:
             self._record_baseline(old or [each for each in ready if each[0] not in booting])
         for member, node in ready:
@@ -75,10 +76,10 @@ class _NodeHealth:
                 reason = _AWAITS_HOOKS
             # Old nodes may never have passed today's checks, and still serve their pods.
             if not reason and member not in baseline:
-                if member in booting or node.created > first_old:
+                if member in booting or member.born > first_old:
                     reason = self._unexpected_taint(member, node) or self._critical_daemon(node)
                 if not reason and (not member.outdated or member in booting):
-                    reason = self._failed_gate(node) or self._too_recent(node, member in booting)
+                    reason = self._failed_gate(node) or self._too_recent(member, node)
             member.unavailable_reason = reason
 
     def _record_baseline(self, settled: list[tuple[Member, Node]]) -> None:
@@ -125,6 +126,9 @@ class _NodeHealth:
 
     def _is_unexpected(self, member: Member, taint: Taint) -> bool:
         if taint.effect == PREFER_NO_SCHEDULE or taint.key in _EXPECTED_KEYS:
+            return False
+        # Machines that were not made from one template each have taints of their own.
+        if self._pool.in_place and not taint.key.startswith(_SYSTEM_PREFIXES):
             return False
         is_providers, node = self._ctx.inventory.is_own_taint, member.node
         ours = node is not None and node.marks is not None and taint.slot in node.marks.taints
@@ -176,10 +180,12 @@ class _NodeHealth:
                 return UnavailableReason(Cause.READINESS_GATE, f"fails a readiness gate: {failure}")
         return None
 
-    def _too_recent(self, node: Node, booting: bool) -> UnavailableReason | None:
+    def _too_recent(self, member: Member, node: Node) -> UnavailableReason | None:
         if not (wait := self._desired.min_ready_time):
             return None
-        times = [node.conditions["Ready"]]
+        times, booting = [node.conditions["Ready"]], member.step in _ON_TRIAL
+        if booting and member.update:  # a quick reboot leaves no trace in the conditions
+            times.append(member.update.since)
         for gate in self._desired.gates:
             pod = gate.daemon_set and self._ctx.cluster.daemon_pod(gate.daemon_set, node.name)
             times.append(pod.changed if pod else node.conditions.get(gate.condition_type or "", 0))

@@ -29,6 +29,7 @@ from nodepoolset.rollout.model.workload import Node
 from nodepoolset.rollout.pools.adoption import unused_entries
 from nodepoolset.rollout.pools.node_health import check_nodes
 from nodepoolset.rollout.pools.repair import mark_old_nodes
+from nodepoolset.rollout.pools.selection import Selection
 
 
 def observe_pools(ctx: PlanContext) -> list[Pool]:
@@ -37,7 +38,9 @@ def observe_pools(ctx: PlanContext) -> list[Pool]:
     entries = [resolve(spec, pool, ctx.rollbacks.get(pool.name)) for pool in spec.node_pools]
     stored = {pool.name: pool for pool in ctx.resource.status.pools}
     groups = defaultdict[str, list[Group]](list)
-    for group in sorted(ctx.inventory.groups, key=lambda group: group.name):
+    selection = Selection(ctx, entries, stored) if ctx.inventory.selects_nodes else None
+    listed = selection.groups if selection else ctx.inventory.groups
+    for group in sorted(listed, key=lambda group: group.name):
         groups[pool_of(group)].append(group)
     for group in ctx.inventory.incomplete:
         groups.setdefault(pool_of(group), [])
@@ -48,7 +51,7 @@ def observe_pools(ctx: PlanContext) -> list[Pool]:
     dropped = sorted((stored.keys() | groups.keys()) - desired.keys())
     statuses = [stored.get(name) or PoolStatus(name=name) for name in [*desired, *dropped]]
     return [
-        _observe_pool(ctx, desired.get(s.name), s, groups[s.name], demands.get(s.name))
+        _observe_pool(ctx, desired.get(s.name), s, groups[s.name], demands.get(s.name), selection)
         for s in statuses
     ]
 
@@ -59,8 +62,9 @@ def _observe_pool(
     status: PoolStatus,
     groups: list[Group],
     demand: Demand | None,
+    selection: Selection | None,
 ) -> Pool:
-    stored = status.ledger or Ledger()
+    stored, in_spec = status.ledger or Ledger(), desired
     mode, idle_since = _mode_of(ctx, desired, status), None
     if demand and not demand.pods and mode is Mode.ACTIVE and (rules := demand.desired.on_demand):
         idle_since = stored.idle_since or ctx.now
@@ -81,6 +85,7 @@ def _observe_pool(
         progress_deadline=deadline,
         members=[member for group in groups for member in _members_of(ctx, desired, group)],
         observed=_observed(ctx, mode, desired, status, groups, demand),
+        in_place=selection is not None,
         ledger=PoolLedger(
             sizes={},
             slot=stored.slot,
@@ -90,7 +95,7 @@ def _observe_pool(
             idle_since=idle_since,
             slot_lent=bool(stored.slot_lent),
             stalled_seconds=stored.stalled_seconds,
-            rebuilt_at=_rebuilt_at(ctx, status, groups),
+            rebuilt_at=None if selection else _rebuilt_at(ctx, status, groups),
             old_taints=stored.old_taints or [],
             failing_daemon_sets=stored.failing_daemon_sets or [],
             version=stored.version,
@@ -99,6 +104,10 @@ def _observe_pool(
         ),
     )
     tickets.load(pool, stored.tickets)
+    if selection:
+        selection.apply_to(pool)
+        if in_spec and not desired:  # a deleted set still verifies its nodes by its own rules
+            check_nodes(ctx, pool, in_spec)
     if desired:
         if (current := pool.observed.current_group) and current.version:
             pool.ledger.version = desired.template.version
@@ -157,6 +166,10 @@ def _observed(
 
 
 def _set_sizes(ctx: PlanContext, pool: Pool, desired: DesiredPool, demand: Demand | None) -> None:
+    if pool.in_place:
+        pool.desired = replace(desired, replicas=len(pool.members))
+        pool.ledger.sizes = dict(sorted(by_zone(pool.members).items()))
+        return
     observed, stored = pool.observed, pool.observed.stored_ledger
     running = by_zone(member for member in pool.members if member.staying)
     adopting = observed.to_adopt or pool.adopted != (stored.adopted or [])
@@ -195,7 +208,7 @@ def _mode_of(ctx: PlanContext, desired: DesiredPool | None, status: PoolStatus) 
         # It was orphaned earlier, or its past is unknown. The set's policy today does not cover it.
         return Mode.ORPHANED
     delete = (policy or ctx.resource.spec.deletion_policy) is DeletionPolicy.DELETE
-    return Mode.DELETING if delete else Mode.ORPHANED
+    return Mode.DELETING if delete and not ctx.inventory.selects_nodes else Mode.ORPHANED
 
 
 def _suits(group: Group, desired: DesiredPool) -> bool:
@@ -223,7 +236,8 @@ def _member(
     *,
     group_suits: bool,
 ) -> Member:
-    node = ctx.cluster.node_of(machine.provider_id)
+    cluster, by_name = ctx.cluster, ctx.inventory.selects_nodes
+    node = cluster.nodes[machine.id] if by_name else cluster.node_of(machine.provider_id)
     differs = desired is not None and (
         not group_suits
         or (machine.revision or group.revision) != desired.revision
@@ -236,6 +250,7 @@ def _member(
         zone=machine.zone,
         group=group,
         node=node,
+        born=node.created if node else 0.0,
         outdated=differs or bool(desired and node and node.replace),
         differs=differs,
         unavailable_reason=reason or (NOT_SET_UP if awaits_setup else None),

@@ -19,8 +19,8 @@ def mark_old_nodes(ctx: PlanContext, pool: Pool, max_age: float) -> None:
     rollout = pool.ledger.rollout
     began = rollout.started if rollout and rollout.started else float("inf")
     for member in pool.members:
-        if (node := member.node) and node.created < began:
-            member.outdated |= ctx.set_timer(node.created + max_age).expired
+        if member.node and member.born < began:
+            member.outdated |= ctx.set_timer(member.born + max_age).expired
 
 
 def repair_due_at(pool: Pool, member: Member) -> float | None:

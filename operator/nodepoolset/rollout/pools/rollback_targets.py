@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodepoolset.api.history import Entry
+from nodepoolset.api.in_place import IN_PLACE
 from nodepoolset.api.requests import RollbackRequest
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import PoolTemplate, RolloutCause
@@ -35,6 +36,11 @@ def targets_of(
         if not rolled_back:
             raise UserError("No such pool is rolled back, so there is nothing to cancel")
         return {n: Target(template_in(resource.spec, listed_pools[n]), None) for n in rolled_back}
+    if any(resource.spec.strategy_of(listed_pools[name]).type == IN_PLACE for name in pools):
+        raise UserError(
+            "An update in place cannot be rolled back, because the operator cannot undo what its "
+            "Job did. Make the Job undo it, and change the spec to run that"
+        )
     if history.unreadable:
         raise UserError(f"The history cannot be read: {quoted(history.unreadable)}. Edit the spec")
     if request.to:

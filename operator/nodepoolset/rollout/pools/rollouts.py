@@ -100,7 +100,7 @@ def _is_outgrown(pool: Pool, desired: DesiredPool, rollout: Rollout) -> bool:
         return bool(differing) or pool.lacks_group
     # A node that the rollout itself has made drifts only if the provider's template changed again.
     began = rollout.started if rollout.approved and rollout.started else float("inf")
-    return any(m.machine.drifted and m.node and m.node.created > began for m in differing)
+    return any(m.machine.drifted and m.node and m.born > began for m in differing)
 
 
 def _cause_of(pool: Pool, desired: DesiredPool, *, revised: bool) -> RolloutCause:
@@ -117,6 +117,8 @@ def _cause_of(pool: Pool, desired: DesiredPool, *, revised: bool) -> RolloutCaus
 def _change(
     pool: Pool, desired: DesiredPool, cause: RolloutCause, from_revision: str, history: History
 ) -> str:
+    if cause is _REPLACE and pool.in_place:
+        return "an update of the nodes that are past maxNodeAge or annotated"
     if cause is _REPLACE:
         return "new nodes for those that are too old, annotated or lost"
     if cause is not _CREATE and from_revision != desired.revision:
@@ -127,6 +129,8 @@ def _change(
         )
     if cause is _UPDATE:
         group = pool.serving_group
+        if pool.in_place:
+            return f"nodes that do not run {described(desired.stored_template)}"
         if must_change_zones(pool):
             return f"zones {listed(list(pool.ledger.sizes), 16)}"
         if group and (new := desired.evicting_taints - group.taints):

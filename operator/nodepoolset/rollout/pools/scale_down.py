@@ -183,17 +183,24 @@ def _easiest_first(
         cost = preflight.cost(pool, member)
         schedulable = member.node is not None and not member.node.unschedulable
         harm = (ctx.cluster.runs_a_gang(member.name), schedulable, cost)
-        return (cost.blocked, member.available, not member.outdated, harm, member.name)
+        later = not goes_first(member)
+        return (cost.blocked, member.available, not member.outdated, later, harm, member.name)
 
-    # Headroom depends only on these three values, so one member answers for all of its kind.
-    kinds = {(m.zone, m.outdated, m.available): m for m in pool.members}
+    def goes_first(member: Member) -> bool:
+        return pool.in_place and member.node is not None and member.node.is_control_plane
+
+    def is_likely(member: Member) -> bool:
+        return bool(member.node and member.node.unschedulable) or goes_first(member)
+
+    # Headroom depends only on these values, so one member answers for all of its kind.
+    kinds = {(m.zone, m.outdated, m.available): m for m in pool.members if m.machine.removable}
     allowed = [kind for kind, member in kinds.items() if headroom.allows(member)]
     if not allowed:
         return []
     extra = _EXTRA_CANDIDATES_PER_SET // (len(ctx.pools) * len(allowed)) + 1
     wanted = dict.fromkeys(allowed, min(headroom.upper_bound(), max_leaving) + extra)
     candidates = []
-    for member in sorted(pool.members, key=lambda m: not (m.node and m.node.unschedulable)):
+    for member in sorted(pool.members, key=lambda member: not is_likely(member)):
         kind = (member.zone, member.outdated, member.available)
         if wanted.get(kind) and not member.in_unit and _is_candidate(ctx, member):
             candidates.append(member)

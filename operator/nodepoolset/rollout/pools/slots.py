@@ -4,6 +4,7 @@ from collections import Counter
 
 from nodepoolset.api.rollouts import CheckResult, RolloutCause
 from nodepoolset.api.status import Reason, Slot
+from nodepoolset.rollout.drain.update_jobs import why_job_cannot_run
 from nodepoolset.rollout.gates.approval import await_approval, is_awaited, is_unapproved
 from nodepoolset.rollout.gates.hooks import why_rollout_hooks_cannot_run
 from nodepoolset.rollout.model.context import PlanContext
@@ -24,7 +25,7 @@ def assign_slots(ctx: PlanContext) -> None:
     waiting = [
         p for p in ctx.pools if not (p.ledger.slot or p.observed.frozen) and _wants_a_slot(p)
     ]
-    bad_hooks = {p: wait for p in waiting if (wait := why_rollout_hooks_cannot_run(ctx, p))}
+    bad_hooks = {p: wait for p in waiting if (wait := _why_jobs_cannot_run(ctx, p))}
     for pool in sorted(ctx.pools, key=_place_in_queue):
         if pool.ledger.slot_lent:
             pool.ledger.slot_lent = not _has_a_free_slot(ctx)
@@ -35,6 +36,10 @@ def assign_slots(ctx: PlanContext) -> None:
     for pool in ctx.pools:
         if pool.ledger.slot_lent:
             _report_lent_slot(ctx, pool)
+
+
+def _why_jobs_cannot_run(ctx: PlanContext, pool: Pool) -> Wait | None:
+    return why_job_cannot_run(ctx, pool) or why_rollout_hooks_cannot_run(ctx, pool)
 
 
 def _wants_a_slot(pool: Pool) -> bool:
@@ -87,7 +92,7 @@ def _held_by_gates(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> 
     if failing := [each for each in earlier if _fails_a_check(each)]:
         waiting_for = f"the checks of {_named(failing)} to pass"
     elif with_bad_hooks:
-        waiting_for = f"the hooks of {_named(with_bad_hooks)} to be fixed"
+        waiting_for = f"the hooks or Jobs of {_named(with_bad_hooks)} to be fixed"
     elif not rollout.approved and (first := _first_in_line(ctx, earlier)):
         waiting_for = f"a slot, kept for {_named(first)} until it is approved"
     else:
@@ -252,6 +257,8 @@ def _reservation(pool: Pool) -> str | None:
 
 
 def must_change_zones(pool: Pool) -> bool:
+    if pool.in_place:
+        return False
     present = by_zone(m for m in pool.members if m.staying or not m.autoscaler_owned)
     present += by_zone(pool.ledger.requests)
     wanted = Counter(pool.ledger.sizes)

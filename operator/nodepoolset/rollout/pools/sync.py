@@ -12,6 +12,7 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import record_progress
 from nodepoolset.rollout.model.provider import MachineState, Problem
 from nodepoolset.rollout.model.waits import Subject, Wait
+from nodepoolset.rollout.pools.updates import sync_updates
 from nodepoolset.rollout.strategy.registry import strategy_of
 
 # Longer than Kubernetes takes to delete the pods of a deleted Node.
@@ -70,6 +71,9 @@ class _LedgerSync:
         pool = self._pool
         self._sync_spec()
         sync_hook_runs(self._ctx, pool)
+        if pool.in_place:
+            sync_updates(self._ctx, pool)
+            return []
         for member in pool.members if pool.autoscaled else ():
             self._sync_autoscaler(member)
         for member in pool.members:

@@ -12,6 +12,7 @@ from nodepoolset.rollout.model.provider import Group
 from nodepoolset.rollout.model.revision import revision_of
 from nodepoolset.rollout.model.text import listed, quoted
 from nodepoolset.rollout.model.waits import Wait
+from nodepoolset.rollout.model.workload import Node
 
 
 def _is_newer(ctx: PlanContext, version: str | None, than: str | None) -> bool:
@@ -37,12 +38,24 @@ def unasked_downgrade(ctx: PlanContext, pool: Pool, desired: DesiredPool) -> Wai
         return None
     if pool.ledger.version and not _is_newer(ctx, group.version, pool.ledger.version):
         return None  # The provider has not upgraded it, so an edit has lowered the version.
-    allowed = ctx.resource.metadata.annotations.get(names.DOWNGRADE_ANNOTATION, "")
-    if group.version in allowed.replace(",", " ").split() or _only_lowers(ctx, desired, group):
+    if _only_lowers(ctx, desired, group):
         return None
-    running = quoted(group.version, 80)
+    return _downgrade(ctx, f"Group {group.name}", group.version, wanted)
+
+
+def kubelet_downgrade(ctx: PlanContext, node: Node, wanted: str | None) -> Wait | None:
+    if not _is_newer(ctx, node.kubelet, wanted):
+        return None
+    return _downgrade(ctx, f"Node {node.name}", node.kubelet, wanted or "")
+
+
+def _downgrade(ctx: PlanContext, subject: str, version: str, wanted: str) -> Wait | None:
+    allowed = ctx.resource.metadata.annotations.get(names.DOWNGRADE_ANNOTATION, "")
+    if version in allowed.replace(",", " ").split():
+        return None
+    running = quoted(version, 80)
     message = (
-        f"Group {group.name} runs {running}, so version {quoted(wanted, 80)} would downgrade it. "
+        f"{subject} runs {running}, so version {quoted(wanted, 80)} would downgrade it. "
         f"Set version to {running}, or annotate the set {names.DOWNGRADE_ANNOTATION}={running}"
     )
     return Wait.blocked(Reason.VERSION_DOWNGRADE, message)

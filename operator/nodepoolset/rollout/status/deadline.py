@@ -40,7 +40,7 @@ def is_stuck(ctx: PlanContext, pool: Pool) -> bool:
 def _waits_its_turn(ctx: PlanContext, pool: Pool) -> bool:
     if pool.ledger.slot or not needs_slot(pool):
         return False
-    if any(wait.reason == Reason.HOOK_FAILED for wait in pool.report.waits):
+    if any(wait.reason in (Reason.HOOK_FAILED, Reason.UPDATE_FAILED) for wait in pool.report.waits):
         return False
     if is_unapproved(pool) and not pool.tickets:
         return True

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nodepoolset.api import names
+from nodepoolset.api.resource import Stored
 from nodepoolset.rollout.drain.marks import OUTDATED
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event, EventReason
@@ -16,6 +17,16 @@ def marked_nodes(ctx: PlanContext) -> list[str]:
         for node in nodes
         if node.marks and (node.marks.drain_since or node.marks.shield or OUTDATED in node.taints)
     ]
+
+
+def left_unverified(resource: Stored) -> list[Event]:
+    ledgers = (pool.ledger for pool in resource.status.pools if pool.ledger)
+    nodes = sorted(t.node or "" for ledger in ledgers for t in ledger.tickets if t.update)
+    message = (
+        f"The set is deleted, but the operator could not verify the update of {listed(nodes, 8)}. "
+        "Those nodes stay cordoned. Check each before you uncordon it"
+    )
+    return [Event(EventReason.MARKS_LEFT_BEHIND, message, warning=True)] if nodes else []
 
 
 def left_behind(nodes: Sequence[str]) -> list[Event]:

@@ -35,6 +35,7 @@ _STARTING = (
     Cause.SYSTEM_TAINT,
     Cause.DAEMON_STARTING,
 )
+_REPORT_THEMSELVES = (Cause.AFTER_READY_HOOKS, Cause.RETURNING)
 _AGENTS_START_WITHIN = 120.0
 
 
@@ -67,7 +68,7 @@ def _report(
         waiting_for = f"node {member.name} to stay ready for minReadyTime"
         subject = Subject(node=member.name)
         pool.report.add(Wait.expected(WaitReason.MIN_READY_TIME, waiting_for, subject))
-    elif member.staying and reason.cause is not Cause.AFTER_READY_HOOKS:  # these report themselves
+    elif member.staying and reason.cause not in _REPORT_THEMSELVES:
         pool.report.add(_not_ready(ctx, pool, member, reason, preflight))
     elif reason.cause is Cause.DELETING and member.ticket is None:
         message = f"The provider is still deleting machine {member.machine.id}"
@@ -90,6 +91,8 @@ def _not_ready(
         advice = f"Fix the node or the gate, or {_REPLACE}"
     elif due := repair_due_at(pool, member):
         advice = f"The operator replaces such nodes one at a time, from {moment(due)} (repairAfter)"
+    elif pool.in_place:
+        advice = "It counts against maxUnavailable. Repair it, or delete its Node"
     elif member.node:
         advice = f"Repair it, or {_REPLACE}"
     elif preflight.node_blocker(pool, member):

@@ -30,6 +30,7 @@ _CLEAN_UP_REASONS = (
     Reason.NODE_CONFLICT,
     Reason.PROVIDER_ERROR,
     Reason.HOOK_FAILED,
+    Reason.UPDATE_FAILED,
 )
 
 
@@ -89,6 +90,7 @@ def _blocking(pool: Pool, *, stuck: bool) -> list[Wait]:
 def _waiting_for(pool: Pool, *, done: bool, stuck: bool) -> str:
     observed, texts = pool.observed, []
     if observed.suspended:
+        texts += [w.waiting_for for w in pool.report.waits if w.reason is WaitReason.UPDATE]
         if observed.paused and not done and not observed.orphaned:
             texts.append("a resume")
     elif not done and not stuck:

@@ -15,7 +15,8 @@ from nodepoolset.rollout.model.pool import Pool
 class Headroom:
     """What a pool can spare. It shrinks as the pass takes nodes.
 
-    An answer may depend only on a member's zone and on whether it is outdated and available.
+    An answer may depend only on a member's zone and on whether it is outdated, available and
+    removable.
     A strategy with other rules for outdated nodes overrides `allows_outdated`.
     """
 
