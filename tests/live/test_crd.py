@@ -23,6 +23,13 @@ def with_drain(**settings):
     return pool_set(pool("a", strategy={"drain": settings}))
 
 
+def selecting(backend="nodes", **in_place):
+    strategy = {"type": "InPlace", "inPlace": {"job": "ops/patch", **in_place}}
+    config = {"selector": {"matchLabels": {"rack": "a"}}}
+    only = pool("a", None, surge=0, strategy=strategy, config=config)
+    return pool_set(only, backend={"name": backend})
+
+
 LONGEST_PREFIX = ".".join(["a" * 61, *["b" * 63] * 3])
 NAMED = {"type": "Compact", "policyName": "shared"}
 REFUSED = {
@@ -77,6 +84,12 @@ REFUSED = {
         r"startupTaints\[0\].effect: Required",
     ),
     "no size": (pool_set(pool("a", None)), "replicas is required"),
+    "a selector for a size in another backend": (selecting("fake"), "replicas is required"),
+    "an update's Job with no namespace": (selecting(job="patch"), "inPlace.job.*should match"),
+    "an unknown expectation": (selecting(expect="Restart"), '"Ready", "Reboot"'),
+    "no node to update": (selecting(maxUnavailable=0), "maxUnavailable.*must be 1 or more"),
+    "no share to update": (selecting(maxUnavailable="0%"), "maxUnavailable.*must be 1 or more"),
+    "no time to update": (selecting(timeout="0s"), "timeout.*must be longer than 0"),
     "crossed bounds": (
         pool_set(pool("a", autoscaling={"minReplicas": 3, "maxReplicas": 2})),
         "minReplicas must be at most",
@@ -111,6 +124,7 @@ ACCEPTED = {
     "a compact pool with no surge": pool_set(pool("a", surge=0, placement=NAMED)),
     "a compact pool with none unavailable": pool_set(pool("a", unavailable=0, placement=NAMED)),
     "BlueGreen with no surge": pool_set(pool("a", surge=0, strategy={"type": "BlueGreen"})),
+    "InPlace with no size and no surge": selecting(expect="Reboot", maxUnavailable="20%"),
     "a compound duration": pool_set("a", deadline="1h30m0.5s"),
     "a duration in days": pool_set("a", deadline="1d"),
     "a budget as a percentage": pool_set("a", total_surge="10%"),
