@@ -107,7 +107,10 @@ def test_a_kubelet_that_keeps_its_version_fails_the_update_until_it_reports_the_
 
 
 def follow_advice(site, message, annotation):
-    [command] = re.findall(rf"kubectl annotate [^`]*?{re.escape(annotation)}=\w+", message)[-1:]
+    """The message gives the command to retry, and names the annotation to use instead."""
+    [command] = re.findall(r"kubectl annotate \S+ node \S+ \S+=\w+", message)
+    assert annotation in message
+    command = command.replace(names.RETRY_UPDATE_ANNOTATION, annotation)
     result = site.kubectl(*shlex.split(command)[1:])
     assert result.returncode == 0, result.stderr
 
@@ -135,6 +138,37 @@ def test_a_failure_stops_at_one_node_and_the_commands_in_its_message_work(site):
     assert not {names.RETRY_UPDATE_ANNOTATION, names.ACCEPT_UPDATE_ANNOTATION} & {*left}
 
 
+@long
+def test_a_job_that_is_deleted_is_not_run_again_until_a_new_revision(site):
+    [node] = start(site, 1, "")
+    site.update(image="v2")
+    wait_for_state(site, "Running")
+    assert site.kubectl("delete", "jobs", "--all").returncode == 0
+    site.wait_for_blocker("UpdateFailed", "is gone")
+    assert story_of(site, node) == "cordon job"
+    add_cron_job(site, "update")
+    site.update(image="v3")
+    metal.finish(site)
+    assert story_of(site, node) == "cordon job job uncordon"
+
+
+@long
+def test_pinned_pods_wait_for_their_nodes_under_one_pdb(site):
+    site.cloud(podStartTime="1s")
+    nodes = start(site, 2, "Reboots", expect="Reboot")
+    for node in nodes:
+        site.deploy(node, nodeSelector={names.HOSTNAME_LABEL: node})
+    both = {"matchExpressions": [{"key": "app", "operator": "In", "values": nodes}]}
+    site.protect("db", both, minAvailable=1)
+    site.apply(in_place_set(site, f"{site.name}/update", expect="Reboot", maxUnavailable=2))
+    site.update(image="v2")
+    metal.finish(site)
+    assert all(story_of(site, node).endswith(REBOOTED) for node in nodes)
+    assert [env_of(job)["IMAGE"] for job in jobs_ever(site)] == ["v2", "v2"]
+    assert {label(pod, "app") for pod in site.witness().evicted} >= set(nodes)
+    site.wait_until(lambda: all(map(site.healthy, nodes)))
+
+
 def crash(site, *, wipe, meanwhile=lambda: None):
     site.stop_operator(signal.SIGKILL)
     if wipe:
@@ -151,6 +185,8 @@ def test_a_node_gets_one_job_and_stays_cordoned_however_the_operator_is_killed(s
     refuse(site, "CREATE")
     refuse(site, "DELETE")
     nodes = start(site, 2, "", expect="Reboot")
+    trial = ("create", "job", "trial", "--image=x", "--dry-run=server")
+    site.sandbox.processes.wait_for("the policy", lambda: "denied" in site.kubectl(*trial).stderr)
     site.update(image="v2")
     site.wait_for_blocker("UpdateFailed", "is not created")
     crash(site, wipe=wipe, meanwhile=lambda: allow(site, "CREATE"))

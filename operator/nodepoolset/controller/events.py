@@ -25,6 +25,8 @@ _FOLDED = (
     EventReason.DRAIN_STOPPED,
     EventReason.DRAIN_GAVE_WAY,
     EventReason.NODE_REMOVED,
+    EventReason.NODE_UPDATING,
+    EventReason.NODE_UPDATED,
     EventReason.HOOK_STARTED,
 )
 _RESTART_COUNTS = (EventReason.POOL_UPDATING, EventReason.POOL_DELETING, EventReason.POOL_DELETED)

@@ -60,7 +60,10 @@ class Metrics(Collector):
             f"{_PREFIX}api_requests", "Sent for sets, to any cluster", ["method"], registry=registry
         )
         self._replaced = Counter(
-            f"{_PREFIX}nodes_replaced", "Nodes that updates have removed", _POOL, registry=registry
+            f"{_PREFIX}nodes_replaced",
+            "Nodes that updates have removed, or updated in place",
+            _POOL,
+            registry=registry,
         )
         ProcessCollector(registry=registry)
         registry.register(self)
@@ -80,7 +83,8 @@ class Metrics(Collector):
     def count(self, key: SetKey, before: Status, events: Sequence[Event]) -> None:
         updating = {p.name for p in before.pools if p.ledger and p.ledger.slot is Slot.UPDATE}
         for event in events:
-            if event.reason == EventReason.NODE_REMOVED and event.pool in updating:
+            replaced = event.reason == EventReason.NODE_REMOVED and event.pool in updating
+            if replaced or event.reason == EventReason.NODE_UPDATED:
                 self._replaced.labels(*key, event.pool).inc()
 
     def forget(self, key: SetKey) -> None:
