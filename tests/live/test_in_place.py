@@ -173,7 +173,7 @@ def crash(site, *, wipe, meanwhile=lambda: None):
     site.stop_operator(signal.SIGKILL)
     if wipe:
         site.do(site.api.merge(f"{site.at}/status", {"status": None}))
-        site.wait_until(lambda: not site.status)
+        site.wait_until(lambda: "pools" not in site.status)
     meanwhile()
     site.start_operator(ENABLED)
 
