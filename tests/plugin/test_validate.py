@@ -187,3 +187,29 @@ def test_help_loads_none_of_the_heavy_libraries():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert loaded & {"typer", "kopf", "kubernetes", "aiohttp", "google"} == {"typer"}
+
+
+def test_a_missing_size_names_its_pool():
+    manifest = pool_set("a", pool("b", None, config={"allocatable": {}}), pool("c", 1))
+    [mistake] = check(manifest).mistakes
+    assert mistake.startswith("spec.nodePools[1]: replicas is required")
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"config": None}, "config.selector"),
+        ({"config": {"selector": {}}}, "config.selector"),
+        ({"config": {"selector": {"rack": "a"}}}, "config.selector.rack"),
+        ({"replicas": 3}, "replicas"),
+        ({"updateStrategy": {"type": "InPlace"}}, "updateStrategy.inPlace.job"),
+        ({"updateStrategy": {"type": "BlueGreen"}}, "updateStrategy.type"),
+    ],
+)
+def test_a_mistake_in_an_in_place_pool_names_its_field(change, field):
+    manifest = list(yaml.safe_load_all((ROOT / "examples/in-place/sandbox.yaml").read_text()))[-1]
+    assert check(manifest).mistakes == []
+    pools = manifest["spec"]["nodePools"]
+    pools[0] = {key: value for key, value in (pools[0] | change).items() if value is not None}
+    [mistake] = check(manifest).mistakes
+    assert mistake.startswith(f"spec.nodePools[0].{field}: ")

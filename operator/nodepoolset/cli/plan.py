@@ -12,10 +12,11 @@ from rich.text import Text
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.status import Blocker
+from nodepoolset.api.status import Blocker, Reason
 from nodepoolset.cli.options import Exit, Format
 from nodepoolset.cli.session import session
 from nodepoolset.cli.target import Target
+from nodepoolset.cli.view import unwrapped
 from nodepoolset.cluster.connection import connect, require
 from nodepoolset.errors import UserError
 from nodepoolset.manifests.checks import check_file
@@ -28,12 +29,14 @@ from nodepoolset.preview.results import (
     Note,
     PoolChange,
     Preview,
+    SelectedNodes,
     SpareCapacitySaving,
 )
-from nodepoolset.rollout.model.text import counted, quoted, span
+from nodepoolset.rollout.model.text import counted, listed, named, quoted, span
 
 _TIMELINE_WIDTH = 30
 _MAX_FINDINGS = 30
+_MAX_NODES_NAMED = 10
 _MAX_VALUE_LENGTH = 160
 
 
@@ -67,7 +70,7 @@ async def show_plan(
     else:
         console = Console(highlight=False)
         for part in (part for each in previews for part in _parts(each)):
-            console.print(part)
+            console.print(part, crop=False)
     return Exit.BLOCKED if strict and any(each.warnings for each in previews) else 0
 
 
@@ -89,6 +92,8 @@ def _parts(found: Preview) -> Iterator[RenderableType]:
     for pool in found.pools:
         yield Text.assemble(f"Pool {pool.name}: ", (_effects(pool), "cyan"))
         yield from (_indented(_difference(each)) for each in pool.differences)
+        if pool.nodes and "orphan" not in pool.effects:
+            yield from map(_indented, _selection(pool.nodes))
         yield from (_indented(f"{each.kind}: {each.message}") for each in pool.gates)
     if found.forecast and (found.forecast.timeline or not found.forecast.finishes):
         yield Text("\nTimeline", "bold")
@@ -96,7 +101,9 @@ def _parts(found: Preview) -> Iterator[RenderableType]:
     if found.comparison:
         yield Text("\nBy maximumConcurrentNodePoolUpdate", "bold")
         yield _comparison(
-            "POLICY", [(str(f.policy), f, f == found.forecast) for f in found.comparison]
+            "POLICY",
+            [(str(f.policy), f, f == found.forecast) for f in found.comparison],
+            in_place=any(pool.nodes for pool in found.pools),
         )
     if found.spare_capacity:
         yield Text("\nBy spareCapacity", "bold")
@@ -112,7 +119,9 @@ def _findings(title: Text, findings: Sequence[Blocker | Note]) -> Iterator[Rende
     if findings:
         yield title
     for each in findings[:_MAX_FINDINGS]:
-        yield _indented(quoted(f"{each.reason}: {each.message}", 1500))
+        text = quoted(f"{each.reason}: {each.message}", 1500)
+        has_command = each.reason == Reason.UPDATE_FAILED and each.node
+        yield unwrapped(f"  {text}") if has_command else _indented(text)
     if more := findings[_MAX_FINDINGS:]:
         yield _indented(f"and {len(more)} more, which -o json lists")
 
@@ -142,7 +151,32 @@ def _effects(pool: PoolChange) -> str:
         "delete": f"drain and delete {counted(pool.replicas_before, 'node')}",
         "orphan": "orphan; its machines keep running",
     }
+    if nodes := pool.nodes:
+        descriptions |= {
+            "update": f"update {counted(len(nodes.to_update), 'node')} in place",
+            "record": f"record the revision on {counted(len(nodes.to_record), 'node')}",
+            "release": f"release {counted(len(nodes.to_release), 'node')}",
+            "in place": "change labels or taints",
+            "orphan": "release its nodes, which keep running",
+        }
     return ", ".join(descriptions.get(effect, effect) for effect in pool.effects)
+
+
+def _selection(nodes: SelectedNodes) -> Iterator[str]:
+    def some(items: list[str]) -> str:
+        return listed(items, _MAX_NODES_NAMED)
+
+    count = counted(len(nodes.selected), "node")
+    yield f"Selects {count}: {some(nodes.selected)}" if nodes.selected else "Selects no node"
+    if nodes.to_update and nodes.to_update != nodes.selected:
+        yield f"To update: {some(nodes.to_update)}"
+    if nodes.to_record:
+        yield (
+            f"New to the pool: {named('node', nodes.to_record)}. Recording the revision drains "
+            "nothing and runs no Job. Only a node whose kubelet differs from version is updated"
+        )
+    if nodes.to_release:
+        yield f"No longer selected: {some(nodes.to_release)}"
 
 
 def _timeline(forecast: Forecast) -> Iterator[RenderableType]:
@@ -158,6 +192,8 @@ def _timeline(forecast: Forecast) -> Iterator[RenderableType]:
         until = "stuck" if stage.end_seconds is None else span(stage.end_seconds)
         table.add_row(Text(stage.pool), bar, f"{span(stage.start_seconds)} to {until}")
     yield Padding(table, (0, 0, 0, 2), expand=False)
+    for stage in (each for each in forecast.timeline if each.nodes):
+        yield _indented(f"Order in {stage.pool}: {listed(stage.nodes or [], _MAX_NODES_NAMED)}")
     outcome = "Takes" if forecast.finishes else "Gets stuck after"
     peak = forecast.peak_extra_machines
     extra = f"at most {counted(peak, 'extra machine')}" if peak else "no extra machines"
@@ -169,16 +205,23 @@ def _timeline(forecast: Forecast) -> Iterator[RenderableType]:
         yield _indented(f"That is once these are fixed: {', '.join(forecast.assumes_fixed)}.")
 
 
-def _comparison(setting: str, rows: Sequence[tuple[str, Forecast, bool]]) -> RenderableType:
+def _comparison(
+    setting: str, rows: Sequence[tuple[str, Forecast, bool]], *, in_place: bool = False
+) -> RenderableType:
     """Each row has the setting's value, its forecast, and whether it is the file's."""
-    titles = ("DURATION", "EXTRA MACHINES", "PODS MOVED", "LOWEST CAPACITY")
+    titles = (
+        "DURATION",
+        *([] if in_place else ["EXTRA MACHINES"]),
+        "PODS MOVED",
+        "LOWEST CAPACITY",
+    )
     table = Table(setting, *titles, box=None, padding=(0, 0, 0, 2))
     for value, each, own in rows:
         lowest = each.lowest_capacity
         table.add_row(
             f"{value} (the file's)" if own else value,
             span(each.seconds) if each.finishes else "stuck",
-            str(each.peak_extra_machines),
+            *([] if in_place else [str(each.peak_extra_machines)]),
             str(each.pods_moved),
             f"{lowest.nodes} of {lowest.nodes_before} ({lowest.percent}%)" if lowest else "",
         )

@@ -54,7 +54,10 @@ def plan(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 on a warning, but not on a note.")
     ] = False,
-    boot_time: Annotated[str, duration_option("Assumed time from request to Ready node.")] = "90s",
+    boot_time: Annotated[
+        str, duration_option("Assumed time from request to Ready node, or of a reboot.")
+    ] = "90s",
+    update_time: Annotated[str, duration_option("Assumed time of an InPlace Job.")] = "2m",
     delete_time: Annotated[str, duration_option("Assumed time to delete a machine.")] = "30s",
     pod_start_time: Annotated[str, duration_option("Assumed time for a pod to start.")] = "15s",
     pod_stop_time: Annotated[str, duration_option("Assumed time for a pod to stop.")] = "5s",
@@ -73,7 +76,7 @@ def plan(
     from nodepoolset.preview.replica import Pace
 
     target = Target.of(call, kubeconfig, context, namespace)
-    pace = Pace(*map(seconds, (boot_time, delete_time, pod_start_time, pod_stop_time)))
+    pace = Pace(*map(seconds, (boot_time, delete_time, pod_start_time, pod_stop_time, update_time)))
     _run_and_exit(
         show_plan(target, file, workload_context, pace, output, compare=compare, strict=strict)
     )

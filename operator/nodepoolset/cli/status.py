@@ -34,7 +34,7 @@ async def show_status(
             if output is Format.JSON:
                 print(json.dumps(_as_json(stored), indent=2))
             else:
-                console.print(render_status(stored, time.time()))
+                console.print(render_status(stored, time.time()), crop=False)
             return 0
         configure_logging()
         try:

@@ -11,8 +11,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from nodepoolset.api.resource import Stored
-from nodepoolset.api.status import Phase, PoolPhase, PoolStatus
+from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Reason, Step, Ticket
 from nodepoolset.cli.gate_lines import lines_of_pool, lines_of_set
+from nodepoolset.rollout.model.in_place import job_of
 from nodepoolset.rollout.model.text import moment, quoted, span
 
 _COLORS: dict[str, str] = {
@@ -47,7 +48,7 @@ class ProgressView:
 
     def show(self, stored: Stored) -> None:
         if self._live:
-            self._live.update(render_status(stored, time.time()))
+            self._live.update(render_status(stored, time.time(), redrawn=True))
             return
         lines = list(_plain_lines(stored))
         for line in lines:
@@ -69,9 +70,20 @@ def _plain_lines(stored: Stored) -> Iterator[str]:
         yield from (
             f"{pool.name:{width}}  {line.text}" for line in lines_of_pool(stored, pool, None)
         )
+        for ticket in pool.ledger.tickets if pool.ledger else ():
+            if update := _update(ticket):
+                node = quoted(ticket.node or "")
+                yield f"{pool.name:{width}}  node {node} {ticket.step}: {update}"
 
 
-def render_status(stored: Stored, now: float) -> RenderableType:
+def unwrapped(text: str, style: str = "") -> RenderableType:
+    """For text with a command to copy, which a line break would split. Print with crop=False."""
+    # print() would merge a bare Text into one that wraps.
+    return Group(Text(text, style, overflow="ignore", no_wrap=True))
+
+
+def render_status(stored: Stored, now: float, *, redrawn: bool = False) -> RenderableType:
+    """What is redrawn in place has to fit the terminal's width."""
     status, meta = stored.status, stored.metadata
     phase = status.phase if stored.current and status.phase else "Waiting for the operator"
     title = Text.assemble(
@@ -89,8 +101,23 @@ def render_status(stored: Stored, now: float) -> RenderableType:
             *(Text(*line) for line in lines_of_pool(stored, pool, now)),
             *_details(pool, now),
         ]
-        parts += (Padding(each, (0, 0, 0, 4), expand=False) for each in details)
+        parts += map(_indented, details)
+        for blocker, text in zip(pool.blockers, _blockers(pool), strict=True):
+            whole = blocker.reason == Reason.UPDATE_FAILED and not redrawn
+            parts.append(unwrapped(f"    {text}", "red") if whole else _indented(Text(text, "red")))
     return Group(*parts)
+
+
+def _indented(part: RenderableType) -> RenderableType:
+    return Padding(part, (0, 0, 0, 4), expand=False)
+
+
+def _update(ticket: Ticket) -> str:
+    if ticket.update is None:
+        return ""
+    state = "Verified" if ticket.step is Step.RETURNING else ticket.update.state
+    deleted = ", its Node is deleted" if ticket.update.missing_since else ""
+    return quoted(f"{state}, Job {job_of(ticket.update.attempt)}{deleted}")
 
 
 def _headline(pool: PoolStatus, width: int) -> Text:
@@ -113,15 +140,18 @@ def _progress(pool: PoolStatus) -> float:
 def _details(pool: PoolStatus, now: float) -> Iterator[RenderableType]:
     if tickets := pool.ledger.tickets if pool.ledger else []:
         table = Table.grid(
-            Column(overflow="fold"), Column(), Column(justify="right"), padding=(0, 2)
+            Column(overflow="fold"),
+            Column(overflow="fold"),
+            Column(justify="right"),
+            padding=(0, 2),
         )
         for ticket in tickets[:_MAX_TICKETS]:
             subject = ticket.node or ticket.machine or f"a new machine in {ticket.zone}"
-            table.add_row(Text(quoted(subject)), ticket.step.value, span(now - ticket.since))
+            step = Text(": ".join(filter(None, [ticket.step.value, _update(ticket)])))
+            table.add_row(Text(quoted(subject)), step, span(now - ticket.since))
         yield table
         if more := tickets[_MAX_TICKETS:]:
             yield Text(f"and {len(more)} more", "dim")
-    yield from (Text(each, "red") for each in _blockers(pool))
     says_it_already = pool.rollout and pool.rollout.unapproved and "approve" in pool.waiting_for
     if pool.waiting_for and not pool.blockers and not says_it_already:
         yield Text(_wait(pool), "dim")

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from nodepoolset.api import names
 from nodepoolset.api.base import describe, did_you_mean
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.spec import Spec
+from nodepoolset.api.spec import HAS_SIZES, Spec
 from nodepoolset.api.values import DNS_LABEL, LabelKey, LabelValue
 from nodepoolset.backends import registry
 from nodepoolset.errors import UserError
@@ -62,9 +62,10 @@ def check(document: dict[str, Any]) -> Checked:
         text = json.dumps({key: document[key] for key in ("metadata", "spec") if key in document})
         resource = NodePoolSet.model_validate_json(text, strict=True, by_name=False)
     except ValidationError as error:
-        return Checked(
-            name, None, [quoted(m) for m in mistakes + describe(error, model=NodePoolSet)]
-        )
+        for line in describe(error, model=NodePoolSet):
+            is_about_size = line.endswith(f": {HAS_SIZES.message}")
+            mistakes += _lacking_sizes(line, document["spec"]) if is_about_size else [line]
+        return Checked(name, None, [quoted(each) for each in mistakes])
     mistakes += [*_mistakes_in_names(resource), *_duplicates_in(resource.spec)]
     mistakes += mistakes_in(resource.spec)
     try:
@@ -72,6 +73,18 @@ def check(document: dict[str, Any]) -> Checked:
     except UserError as error:
         mistakes.append(str(error))
     return Checked(name, None if mistakes else resource, [quoted(each) for each in mistakes])
+
+
+def _lacking_sizes(line: str, spec: dict[str, Any]) -> list[str]:
+    """The rule for a pool cannot see the backend, and the rule for the set cannot name a pool."""
+    field, backend = line.partition(":")[0], spec.get("backend")
+    if field == "spec":
+        pools = Spec.model_validate(spec).node_pools
+        unsized = (index for index, pool in enumerate(pools) if not pool.has_size)
+        return [f"spec.nodePools[{index}]: {HAS_SIZES.message}" for index in unsized]
+    if isinstance(backend, dict) and backend.get("name") == "nodes":
+        return [f"{field}.config.selector: is required; give the labels of the pool's nodes"]
+    return [line]
 
 
 def _mistakes_in_envelope(document: dict[str, Any]) -> Iterator[str]:

@@ -5,7 +5,9 @@ from nodepoolset.api.spec import Spec
 from nodepoolset.api.status import PoolPhase
 from nodepoolset.backends.documents import leaves
 from nodepoolset.cluster.api import Json
+from nodepoolset.preview.in_place import nodes_of
 from nodepoolset.preview.results import Difference, PoolChange
+from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import by_zone
 from nodepoolset.rollout.model.pool import Mode, Pool
 
@@ -32,7 +34,9 @@ def _pool_fields(resource: NodePoolSet | None, name: str) -> Json:
     return {}
 
 
-def change_of(pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet) -> PoolChange:
+def change_of(
+    ctx: PlanContext, pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet
+) -> PoolChange:
     entry = pool.name.partition("/")[0]
     had = _pool_fields(live, entry)
     differing = differences(had, _pool_fields(wanted, entry)) if had else []
@@ -53,6 +57,15 @@ def change_of(pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet) -> Pool
         and pool.has_outdated
         and pool.ledger.replicas == before
     )
+    nodes = nodes_of(ctx, pool) if pool.in_place else None
+    if nodes:
+        replaced = 0
+        effects = {
+            "update": bool(nodes.to_update),
+            "record": bool(nodes.to_record),
+            "release": bool(nodes.to_release),
+            "in place": marks,
+        }
     if pool.observed.skipped:
         effects = {"skipped": True}
     elif pool.observed.mode is not Mode.ACTIVE:
@@ -67,8 +80,9 @@ def change_of(pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet) -> Pool
         differences=differing if pool.desired else [],
         effects=[effect for effect, applies in effects.items() if applies] or ["nothing"],
         replicas_before=before,
-        replicas_after=pool.ledger.replicas,
+        replicas_after=pool.ledger.replicas - len(nodes.to_release if nodes else ()),
         replaced_nodes=replaced,
+        nodes=nodes,
     )
 
 

@@ -15,7 +15,8 @@ from nodepoolset.api.values import seconds
 from nodepoolset.preview.changes import change_of, differences, set_fields
 from nodepoolset.preview.deployments import note_on_deployments
 from nodepoolset.preview.fixes import FIXABLE, Fixes, fixes_for
-from nodepoolset.preview.gates import hook_blockers, notes_on_gates, with_gates
+from nodepoolset.preview.gates import job_blockers, notes_on_gates, with_gates
+from nodepoolset.preview.in_place import empty_selections, update_blockers, updates_in_place
 from nodepoolset.preview.notes import checks_that_are_off, notes_on_pods
 from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.replica import Pace, populate
@@ -23,6 +24,7 @@ from nodepoolset.preview.results import Forecast, Preview
 from nodepoolset.preview.spare_capacity import saving_of
 from nodepoolset.preview.strategies import with_strategies
 from nodepoolset.preview.timeline import Outcome, simulate
+from nodepoolset.preview.updates import tickets_of, with_fresh_timeout
 from nodepoolset.preview.warnings import (
     certainly_leaving,
     discarded_data,
@@ -42,6 +44,8 @@ from nodepoolset.simulation.world import World
 MAX_NODES = 500
 MAX_PODS = 15_000
 _MAX_RUNS = 4
+_SLACK = 24 * 3600.0
+"""An update's timeout also covers minReadyTime and its hooks."""
 _GATES_PASS = (
     "Each approval is given at once, each check passes, and each hook succeeds within seconds. "
     "The times include the bake"
@@ -57,23 +61,24 @@ def preview(
         wanted.spec.node_pool_update_policy.maximum_concurrent_node_pool_update,
     )
     world = _world(reading, wanted, pace, now, Fixes())
-    ctx = observe(world.driver.snapshot(_applied(wanted, live, own)), now).ctx
+    ctx = observe(world.driver.snapshot(_applied(wanted, live, own, now)), now).ctx
     leaving = certainly_leaving(ctx)
-    blockers = list(preflight_blockers(ctx, leaving))
+    blockers = [*dict.fromkeys(update_blockers(ctx, leaving)), *preflight_blockers(ctx, leaving)]
     forecasts: dict[int, Forecast] = {}
     went_down: set[str] = set()
     saving = None
 
-    pools = [with_gates(change_of(pool, live, wanted), pool, now) for pool in ctx.pools]
-    hooks = list(hook_blockers(ctx, reading))
+    pools = [with_gates(change_of(ctx, pool, live, wanted), pool, now) for pool in ctx.pools]
+    jobs = list(job_blockers(ctx, reading))
+    selected = {member.name for _, member in ctx.members() if not member.deselected}
 
     def run(policy: int, fixes: Fixes, variant: NodePoolSet = wanted) -> Outcome:
-        runnable = _unattended(_without_adoptions(_applied(variant, live, policy)), pace)
-        return simulate(_world(reading, wanted, pace, now, fixes), runnable)
+        runnable = _unattended(_without_adoptions(_applied(variant, live, policy, now)), pace)
+        return simulate(_world(reading, wanted, pace, now, fixes), runnable, selected)
 
     def with_assumed_fixes(outcome: Outcome) -> Forecast:
         fixed = {b.reason for b in blockers} - {b.reason for b in outcome.forecast.blockers}
-        fixed = fixed.intersection(FIXABLE) | {b.reason for b in hooks}
+        fixed = fixed.intersection(FIXABLE) | {b.reason for b in jobs}
         return outcome.forecast.model_copy(update={"assumes_fixed": sorted(fixed)})
 
     if len(reading.nodes) <= MAX_NODES and len(reading.pods) <= MAX_PODS:
@@ -86,7 +91,7 @@ def preview(
                 wanted, forecasts[own], lambda other: with_assumed_fixes(run(own, fixes, other))
             )
     assumptions = list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts)))
-    if forecasts and any(pool.gates for pool in pools):
+    if forecasts and any(gate.kind != "Job" for pool in pools for gate in pool.gates):
         assumptions.append(_GATES_PASS)
     return Preview(
         namespace=wanted.metadata.namespace,
@@ -94,8 +99,9 @@ def preview(
         exists=live is not None,
         differences=differences(set_fields(live.spec), set_fields(wanted.spec)) if live else [],
         pools=pools,
-        warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *hooks, *blockers],
+        warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *jobs, *blockers],
         notes=[
+            *empty_selections(ctx),
             *checks_that_are_off(reading.forbidden),
             *note_on_deployments(reading, wanted),
             *notes_on_gates(ctx, reading),
@@ -152,7 +158,7 @@ def _world(reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, fixes:
     return world
 
 
-def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int) -> NodePoolSet:
+def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int, now: float) -> NodePoolSet:
     """The set as it would be stored, but not paused and with no maintenance windows."""
     changes = {"maximum_concurrent_node_pool_update": policy, "maintenance_windows": None}
     update_policy = wanted.spec.node_pool_update_policy.model_copy(update=changes)
@@ -163,7 +169,9 @@ def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int) -> Node
     annotations.pop(names.PAUSED_ANNOTATION, None)
     annotations.pop(names.ROLLBACK_ANNOTATION, None)
     metadata = wanted.metadata.model_copy(update={"annotations": annotations, "generation": 1})
-    status = Status(pools=[_without_tickets(pool) for pool in live.status.pools] if live else [])
+    in_place = updates_in_place(wanted)
+    pools = live.status.pools if live else []
+    status = Status(pools=[_taken_up(pool, now, in_place=in_place) for pool in pools])
     status = status.model_copy(update={"history": live and live.status.history})
     return NodePoolSet.model_construct(metadata=metadata, spec=spec, status=status)
 
@@ -189,15 +197,19 @@ def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
     def relaxed(strategy: UpdateStrategy) -> UpdateStrategy:
         deadline = strategy.progress_deadline and long_enough(strategy.progress_deadline)
         changes = {"approval": None, "checks": None, "progress_deadline": deadline}
-        return strategy.model_copy(update=changes)
+        given, timeout = strategy.in_place, {"timeout": f"{2 * sum(astuple(pace)) + _SLACK:.3f}s"}
+        in_place = given and given.model_copy(update=timeout)
+        return strategy.model_copy(update={**changes, "in_place": in_place})
 
     deadline = long_enough(resource.spec.node_pool_update_policy.progress_deadline)
     return with_strategies(resource, relaxed, progress_deadline=deadline)
 
 
-def _without_tickets(pool: PoolStatus) -> PoolStatus:
-    """Tickets name the provider's machines, which are not known here."""
-    cleared = {"counted": None, "last_progress": None, "tickets": list[object](), "backoffs": []}
+def _taken_up(pool: PoolStatus, now: float, *, in_place: bool) -> PoolStatus:
+    """Tickets are kept only in place. Others name the provider's machines, which are not known."""
+    kept = pool.ledger.tickets if pool.ledger and in_place else []
+    tickets = [with_fresh_timeout(ticket, now) for ticket in kept]
+    cleared = {"counted": None, "last_progress": None, "tickets": tickets, "backoffs": []}
     cleared["hook_runs"] = None
     return pool.model_copy(
         update={"ledger": pool.ledger and pool.ledger.model_copy(update=cleared)}
@@ -238,12 +250,42 @@ def _assumptions(
         yield "A rollback that the operator has not begun yet is left out"
     if adopting := _adopting(wanted, status):
         yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
-    if live and any(pool.ledger and pool.ledger.tickets for pool in live.status.pools):
+    if any(tickets_of(live)) and updates_in_place(wanted):
+        yield "A rollout is under way. The updates that have begun and not failed will succeed"
+    elif any(tickets_of(live)):
         yield "A rollout is under way. Machines that have not joined yet are left out"
 
 
 def _assumptions_of_the_timeline(wanted: NodePoolSet, pace: Pace, now: float) -> Iterator[str]:
     policy = wanted.spec.node_pool_update_policy
+    yield from (_of_updates if updates_in_place(wanted) else _of_replacements)(wanted, pace)
+    yield (
+        "Not modelled: the time to detach and attach volumes, a node's limit of volumes, "
+        "preemption, admission rules, controllers that react to evictions, when Jobs finish, and "
+        "the drains of other sets"
+    )
+    if opening := next_opening(policy.maintenance_windows or (), now):
+        when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"
+        yield f"The times leave out waits for a maintenance window. The next one {when}"
+
+
+def _of_updates(wanted: NodePoolSet, pace: Pace) -> Iterator[str]:
+    pools = {p.name: r for p in wanted.spec.node_pools if (r := resolve(wanted.spec, p).in_place)}
+    reboots = any(rules.reboots for rules in pools.values())
+    reboot = f", and the reboot after it {pace.boot:g} s (--boot-time)" if reboots else ""
+    yield (
+        f"The update Job takes {pace.update:g} s (--update-time){reboot}; a pod starts in "
+        f"{pace.pod_start:g} s and stops in {pace.pod_stop:g} s"
+    )
+    yield (
+        "Each update Job works, and installs the kubelet of version if the file has one. No node "
+        "joins or leaves"
+    )
+    if late := [n for n, r in pools.items() if pace.update + r.reboots * pace.boot > r.timeout]:
+        yield f"That is over inPlace.timeout of {named('pool', late)}, so its updates would fail"
+
+
+def _of_replacements(wanted: NodePoolSet, pace: Pace) -> Iterator[str]:
     yield (
         f"A machine boots in {pace.boot:g} s and is deleted in {pace.delete:g} s; a pod starts in "
         f"{pace.pod_start:g} s and stops in {pace.pod_stop:g} s"
@@ -253,13 +295,5 @@ def _assumptions_of_the_timeline(wanted: NodePoolSet, pace: Pace, now: float) ->
         "autoscales. DaemonSets work on new nodes as they do today, and startup taints are "
         "removed in the time that a pod takes to start"
     )
-    yield (
-        "Not modelled: the time to detach and attach volumes, a node's limit of volumes, "
-        "preemption, admission rules, controllers that react to evictions, when Jobs finish, and "
-        "the drains of other sets"
-    )
     if any(pace.boot > resolve(wanted.spec, p).progress_deadline for p in wanted.spec.node_pools):
         yield "That boot time is over progressDeadline, so pools would show as Stuck meanwhile"
-    if opening := next_opening(policy.maintenance_windows or (), now):
-        when = f"opens at {moment(opening.start)}" if opening.start > now else "is open now"
-        yield f"The times leave out waits for a maintenance window. The next one {when}"

@@ -1,4 +1,4 @@
-"""What a pool's rollout has to pass, and which of its hooks could not run."""
+"""What a pool's rollout has to pass, and which of its Jobs could not run."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,10 @@ from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.results import Gate, Note, PoolChange
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.desired import DesiredPool
+from nodepoolset.rollout.model.in_place import InPlaceRules
 from nodepoolset.rollout.model.jobs import why_not_run
 from nodepoolset.rollout.model.pool import Mode, Pool
-from nodepoolset.rollout.model.text import counted, named, span
+from nodepoolset.rollout.model.text import counted, named, quoted, span
 
 _DRAIN_POINTS = (HookPoint.BEFORE_DRAIN, HookPoint.AFTER_DRAIN)
 
@@ -19,7 +20,9 @@ def with_gates(change: PoolChange, pool: Pool, now: float) -> PoolChange:
     if pool.observed.frozen:
         return change
     gates = [*_replacements(pool, now)]
-    replaces = change.replaced_nodes > 0
+    replaces = change.replaced_nodes > 0 or "update" in change.effects
+    if replaces and pool.desired and (rules := pool.desired.in_place):
+        gates.append(Gate(kind="Job", message=_job_in_words(pool.desired, rules)))
     if pool.desired and replaces and not pool.desired.rolled_back:
         gates += _before_and_after(pool, pool.desired)
     gates += (
@@ -31,7 +34,22 @@ def with_gates(change: PoolChange, pool: Pool, now: float) -> PoolChange:
     return change.model_copy(update={"gates": gates})
 
 
+def _job_in_words(desired: DesiredPool, rules: InPlaceRules) -> str:
+    goal = (
+        "The node must reboot and be Ready"
+        if rules.reboots
+        else "It must succeed, and the node be Ready"
+    )
+    if version := desired.template.version:
+        goal += f" with kubelet {quoted(version, 80)}"
+    at_once = counted(desired.max_unavailable, "node")
+    runs = f"{rules.job} runs on each drained node, at most {at_once} at a time"
+    return f"{runs}. {goal} within {span(rules.timeout)}"
+
+
 def _runs_without_rollout(point: HookPoint, change: PoolChange) -> bool:
+    if change.nodes:
+        return False
     if point is HookPoint.AFTER_READY:
         return change.replicas_after > change.replicas_before or "create" in change.effects
     shrinks = "resize" in change.effects and change.replicas_after < change.replicas_before
@@ -42,8 +60,9 @@ def _runs_without_rollout(point: HookPoint, change: PoolChange) -> bool:
 def _replacements(pool: Pool, now: float) -> Iterator[Gate]:
     desired, nodes = pool.desired, [member.node for member in pool.members if member.node]
     age = desired and desired.max_node_age
-    if age and (old := sum(node.created + age <= now for node in nodes)):
-        message = f"replaces {counted(old, 'node')} older than {span(age)}"
+    if age and (old := sum(m.born + age <= now for m in pool.members if m.node)):
+        words = "updates {} not updated for {}" if pool.in_place else "replaces {} older than {}"
+        message = words.format(counted(old, "node"), span(age))
         yield Gate(kind="MaxNodeAge", message=message)
     wait = desired and desired.repair_after
     if wait and (unready := sorted(node.name for node in nodes if not node.ready)):
@@ -77,22 +96,31 @@ def _hook_in_words(point: HookPoint, hook: Hook) -> str:
     return f"{point} runs {hook.job}{undo}, which {outcome}"
 
 
-def hook_blockers(ctx: PlanContext, reading: Reading) -> Iterator[Blocker]:
-    meta = ctx.resource.metadata
-    pools = (pool for pool in ctx.pools if pool.observed.mode in (Mode.ACTIVE, Mode.DELETING))
-    for key in sorted({key for pool in pools for _, key in pool.hooks.cron_jobs()}):
-        if key in reading.cron_jobs and (
-            why := why_not_run(reading.cron_jobs[key], key, f"{meta.namespace}/{meta.name}")
-        ):
-            yield Blocker(reason=Reason.HOOK_FAILED, message=f"A hook cannot run: {why}")
+def job_blockers(ctx: PlanContext, reading: Reading) -> Iterator[Blocker]:
+    pools = [pool for pool in ctx.pools if pool.observed.mode in (Mode.ACTIVE, Mode.DELETING)]
+    for reason, subject, keys in (
+        (Reason.HOOK_FAILED, "A hook", _cron_jobs_of_hooks(pools)),
+        (Reason.UPDATE_FAILED, "The update Job", _cron_jobs_of_updates(pools)),
+    ):
+        for key in sorted(keys & reading.cron_jobs.keys()):
+            if why := why_not_run(reading.cron_jobs[key], key, ctx.set_key):
+                yield Blocker(reason=reason, message=f"{subject} cannot run: {why}")
+
+
+def _cron_jobs_of_hooks(pools: list[Pool]) -> set[str]:
+    return {key for pool in pools for _, key in pool.hooks.cron_jobs()}
+
+
+def _cron_jobs_of_updates(pools: list[Pool]) -> set[str]:
+    return {pool.desired.in_place.job for pool in pools if pool.desired and pool.desired.in_place}
 
 
 def notes_on_gates(ctx: PlanContext, reading: Reading) -> Iterator[Note]:
-    keys = {key for pool in ctx.pools for _, key in pool.hooks.cron_jobs()}
+    keys = _cron_jobs_of_hooks(ctx.pools) | _cron_jobs_of_updates(ctx.pools)
     if unread := sorted(keys - reading.cron_jobs.keys()):
         message = (
             f"You may not get {named('CronJob', unread)}, so this plan does not check that the "
-            "hooks can run. Ask for that permission in the workload cluster"
+            "Jobs can run. Ask for that permission in the workload cluster"
         )
         yield Note(reason="ChecksOff", message=message)
     if held := [pool.name for pool in ctx.pools if pool.desired and pool.desired.rolled_back]:

@@ -1,15 +1,17 @@
 """What is worth knowing but stops nothing. `plan --strict` does not fail on these."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from nodepoolset.api import names
 from nodepoolset.preview.results import Note
 from nodepoolset.preview.warnings import is_awaited, on_nodes
+from nodepoolset.rollout.drain.pinned import is_pinned
 from nodepoolset.rollout.drain.single_replicas import verdict_on
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
-from nodepoolset.rollout.model.text import span
+from nodepoolset.rollout.model.text import named, span
 from nodepoolset.rollout.model.workload import Pod, PodKind
 from nodepoolset.rollout.status.permissions import checks_without, unread_resources
 
@@ -32,6 +34,7 @@ def notes_on_pods(
     """
     notes: dict[tuple[str, str], Note] = {}
     seen: set[str] = set()
+    pinned = defaultdict[str, list[Pod]](list)
     for pool, member in on_nodes(ctx, leaving):
         for pod in sorted(ctx.cluster.pods_to_drain(member.node_name), key=lambda pod: pod.key):
             owner = pod.workload or pod.key
@@ -41,14 +44,33 @@ def notes_on_pods(
                 continue
             elif pod.do_not_disrupt and pod.evict is None:
                 notes.setdefault(("annotation", owner), _ignored_annotation(pod))
-            if pod.workload and pod.healthy and not pod.runs_to_completion and owner not in seen:
+            if not (pod.workload and pod.healthy) or pod.runs_to_completion:
+                continue
+            if pool.in_place and is_pinned(ctx.cluster, pod):
+                pinned[owner].append(pod)
+            elif owner not in seen:
                 seen.add(owner)
                 verdict = verdict_on(ctx, pool, pod)
                 why = _why_down(ctx.cluster, pool, pod, owner in went_down)
                 if why and verdict.evicts:
                     why = ". ".join(filter(None, [why, verdict.advice]))
                     notes["downtime", owner] = _downtime(pod, why)
+    for owner, pods in pinned.items():
+        notes.setdefault(("downtime", owner), _pinned(ctx.cluster, pods, owner in went_down))
     return list(notes.values())
+
+
+def _pinned(cluster: Cluster, pods: list[Pod], went_down: bool) -> Note:
+    first, subject = pods[0], named("pod", [pod.key for pod in pods])
+    if len(pods) == 1:
+        why = f"{subject} can run only on node {first.node}, and is down while that is updated"
+    else:
+        why = f"{subject} can each run on only one node, and are down while it is updated"
+    ready = (pod for pod in cluster.pods_of(first.workload) if pod.healthy)
+    if went_down or all(pod.node == first.node for pod in ready):
+        return _downtime(first, why)
+    namespace, kind, name = first.workload.split("/", 2)
+    return _note("Downtime", first, f"{kind} {namespace}/{name} will be short of replicas: {why}")
 
 
 def _note(reason: str, pod: Pod, message: str) -> Note:

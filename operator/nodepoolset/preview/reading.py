@@ -31,7 +31,7 @@ class Reading:
     deployments: list[Json] | None = None
     """None if the user may not list them."""
     cron_jobs: Mapping[str, CronJob | None] = field(default_factory=dict)
-    """Those of the hooks that the user may get. None means that it does not exist."""
+    """Those of the hooks and updates that the user may get. None means that it does not exist."""
 
     @property
     def forbidden(self) -> set[str]:

@@ -16,7 +16,9 @@ from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.preview.agents import Agents, assumed_daemon_sets
 from nodepoolset.preview.deployments import copy_deployments
 from nodepoolset.preview.fixes import Fixes
+from nodepoolset.preview.in_place import updates_in_place
 from nodepoolset.preview.reading import Reading
+from nodepoolset.preview.updates import is_update_pod, take_up_updates, without_passing_taints
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.jobs import CronJob, cron_jobs_of
 from nodepoolset.rollout.model.provider import GroupSpec, Machine, MachineState, Shape, Template
@@ -55,10 +57,25 @@ class Pace:
     delete: float
     pod_start: float
     pod_stop: float
+    update: float = 0.0
+    """Of the Job that updates a node in place. The reboot after it takes `boot`."""
 
 
 def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, fixes: Fixes) -> None:
-    cloud, nodes = world.cloud, [wire.node_of(item) for item in reading.nodes]
+    nodes = [without_passing_taints(wire.node_of(item)) for item in reading.nodes]
+    world.cloud.selects_nodes = in_place = updates_in_place(wanted)
+    world.updates.update_time, world.updates.reboot_time = pace.update, pace.boot
+    if not in_place:
+        _copy_provider(world, reading, wanted, pace, nodes)
+    _copy_cluster(world, reading, wanted, pace, nodes, fixes)
+    if reading.live:
+        take_up_updates(world, reading.live, fixes)
+
+
+def _copy_provider(
+    world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, nodes: list[Node]
+) -> None:
+    cloud = world.cloud
     cloud.boot_time, cloud.delete_time, cloud.machines_per_policy = pace.boot, pace.delete, None
     ours = [node for node in nodes if _belongs(node, wanted.metadata)]
     cloud.default_zones = tuple(sorted({_zone_of(n) for n in ours or nodes[:1]})) or ("default",)
@@ -72,6 +89,11 @@ def populate(world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, fi
                 offered = max(shape.allocatable.get(resource, 0), amount_of(least))
                 shape = replace(shape, allocatable={**shape.allocatable, resource: offered})
                 cloud.shapes[pool.name] = shape
+
+
+def _copy_cluster(
+    world: World, reading: Reading, wanted: NodePoolSet, pace: Pace, nodes: list[Node], fixes: Fixes
+) -> None:
     for node in nodes:
         world.plane.add_node(node)
     _copy_optional_kinds(world, reading, wanted, fixes)
@@ -196,7 +218,7 @@ def _shape_for(pool: NodePool, model: Node | None) -> Shape:
 
 def _by_owner(items: list[Json]) -> list[list[Pod]]:
     owned = defaultdict[str, list[Pod]](list)
-    for item in items:
+    for item in (each for each in items if not is_update_pod(each)):
         pod, owners = wire.pod_of(item), item["metadata"].get("ownerReferences", ())
         if pod.phase is not PodPhase.FINISHED and not pod.terminating:
             owned[next((ref["uid"] for ref in owners if ref.get("controller")), pod.uid)].append(

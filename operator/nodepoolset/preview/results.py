@@ -16,8 +16,19 @@ class Difference(Model):
 
 class Gate(Model):
     kind: str
-    """Approval, Check, Bake, Hook, MaxNodeAge or RepairAfter."""
+    """Approval, Check, Bake, Hook, Job, MaxNodeAge or RepairAfter."""
     message: str
+
+
+class SelectedNodes(Model):
+    """The nodes of a pool that is updated in place, by name."""
+
+    selected: list[str]
+    """All that the selector matches, even those that another pool or set has."""
+    to_update: list[str]
+    to_record: list[str]
+    """They are new to the pool, and only get its labels, its taints and a record."""
+    to_release: list[str]
 
 
 class PoolChange(Model):
@@ -27,12 +38,13 @@ class PoolChange(Model):
     """What happens to the pool.
 
     The values are: nothing, in place, resize, replace, clean up, create, adopt, delete, orphan and
-    skipped.
+    skipped. With InPlace, also update, record and release.
     """
     replicas_before: int
     replicas_after: int
     replaced_nodes: int
     gates: list[Gate] = Field(default_factory=list)
+    nodes: SelectedNodes | None = None
 
 
 class Note(Model):
@@ -50,6 +62,8 @@ class Stage(Model):
     pool: str
     start_seconds: float
     end_seconds: float | None = None
+    nodes: list[str] | None = None
+    """With InPlace, in the order in which they are updated."""
 
 
 class Capacity(Model):

@@ -1,7 +1,7 @@
 """Runs one rollout in virtual time, and reports what happened in it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ _STARTS = (
     EventReason.MACHINES_REQUESTED,
     EventReason.DRAIN_STARTED,
 )
+_NODE_STARTS = EventReason.NODE_UPDATING
 _AT_REST = (PoolPhase.READY, PoolPhase.SKIPPED, PoolPhase.ORPHANED)
 _ENDS = (EventReason.POOL_READY, EventReason.POOL_DELETED)
 
@@ -37,7 +38,8 @@ class Outcome(NamedTuple):
     """The workloads that lost their last ready pod to an eviction."""
 
 
-def simulate(world: World, resource: NodePoolSet) -> Outcome:
+def simulate(world: World, resource: NodePoolSet, selected: Collection[str] = ()) -> Outcome:
+    """`selected` are the nodes of a set that updates in place. They may lack its label yet."""
     cluster = world.plane.cluster
     nodes, went_down = set(cluster.nodes), set[str]()
 
@@ -48,14 +50,15 @@ def simulate(world: World, resource: NodePoolSet) -> Outcome:
             went_down.add(item.workload)
 
     world.plane.watchers.append(look_for_downtime)
-    forecast = _forecast(world, resource)
+    forecast = _forecast(world, resource, selected)
     return Outcome(forecast, nodes - cluster.nodes.keys(), went_down)
 
 
 class _CapacityGauge:
     """Follows the nodes of one set that are Ready and schedulable."""
 
-    def __init__(self, world: World, set_name: str) -> None:
+    def __init__(self, world: World, set_name: str, selected: Collection[str]) -> None:
+        self._selected = selected if world.cloud.selects_nodes else None
         self._set_name = set_name
         self._usable = {n.name for n in world.plane.cluster.nodes.values() if self._counts(n)}
         self._before = self._fewest = len(self._usable)
@@ -69,6 +72,8 @@ class _CapacityGauge:
 
     def _counts(self, node: Node) -> bool:
         ours = node.labels.get(names.SET_LABEL) == self._set_name
+        if self._selected is not None:
+            ours = node.name in self._selected
         return ours and node.ready and not node.unschedulable
 
     def _on_change(self, item: ClusterObject, exists: bool) -> None:
@@ -81,14 +86,14 @@ class _CapacityGauge:
             self._fewest = min(self._fewest, len(self._usable))
 
 
-def _forecast(world: World, resource: NodePoolSet) -> Forecast:
+def _forecast(world: World, resource: NodePoolSet, selected: Collection[str]) -> Forecast:
     start, cloud, store = world.agenda.now, world.cloud, world.store
     sizes = [len(cloud.instances)]
     cloud.watchers.append(lambda: sizes.append(len(cloud.instances)))
     pending_before = Counter(
         world.plane.owners[uid] for uid, p in world.plane.cluster.pods.items() if p.node is None
     )
-    capacity = _CapacityGauge(world, resource.metadata.name)
+    capacity = _CapacityGauge(world, resource.metadata.name, selected)
     world.put(resource)
 
     def status() -> Status:
@@ -109,7 +114,8 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
         return finished() or (status().phase is Phase.STUCK and others_idle)
 
     world.agenda.run(_MAX_SIMULATED_TIME, settled)
-    stages: dict[str, Stage] = {}
+    under_way = {p.name: p.ledger.tickets for p in resource.status.pools if p.ledger}
+    stages = {name: Stage(pool=name, start_seconds=0) for name, own in under_way.items() if own}
     for at, event in zip(store.times, store.events, strict=True):
         if event.pool and event.reason in _STARTS:
             stages.setdefault(event.pool, Stage(pool=event.pool, start_seconds=round(at - start)))
@@ -117,6 +123,10 @@ def _forecast(world: World, resource: NodePoolSet) -> Forecast:
             stages[event.pool] = stages[event.pool].model_copy(
                 update={"end_seconds": round(at - start)}
             )
+    for name, stage in stages.items() if cloud.selects_nodes else ():
+        begun = (ticket.node for ticket in under_way.get(name, ()) if ticket.update)
+        later = (e.node for e in store.events if (e.pool, e.reason) == (name, _NODE_STARTS))
+        stages[name] = stage.model_copy(update={"nodes": [*dict.fromkeys([*begun, *later])]})
     finishes = finished()
     waited = 0 if finishes else _longest_deadline(resource, status())
     return Forecast(

@@ -6,6 +6,7 @@ from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Blocker
+from nodepoolset.preview.in_place import updates_in_place
 from nodepoolset.preview.replica import PROVIDER_POOL_LABELS
 from nodepoolset.rollout.drain.preflight import Preflight, never_allowed
 from nodepoolset.rollout.drain.single_replicas import verdict_on
@@ -49,12 +50,13 @@ def preflight_blockers(ctx: PlanContext, leaving: Collection[str]) -> Iterator[B
                 if pdb.never_allows and pdb.charges(pod):
                     yield never_allowed(pod, pdb, verdict).as_blocker()
             yield from (wait.as_blocker() for wait in preflight.blockers(pod, member))
-            yield from _provider_pool_labels(pod)
+            yield from _provider_pool_labels(pool, pod)
 
 
-def _provider_pool_labels(pod: Pod) -> Iterator[Blocker]:
+def _provider_pool_labels(pool: Pool, pod: Pod) -> Iterator[Blocker]:
     keys = {requirement.key for term in pod.placement.terms for requirement in term}
-    for key in sorted(keys.intersection(PROVIDER_POOL_LABELS)):
+    changing = [names.REVISION_LABEL] if pool.in_place else PROVIDER_POOL_LABELS
+    for key in sorted(keys.intersection(changing)):
         message = (
             f"Pod {pod.key} selects the label {key}, whose value changes with each "
             f"revision. Select {names.POOL_LABEL} instead"
@@ -65,7 +67,8 @@ def _provider_pool_labels(pod: Pod) -> Iterator[Blocker]:
 def discarded_data(ctx: PlanContext, leaving: Collection[str]) -> Iterator[Blocker]:
     preflight = Preflight(ctx)
     for pool, member in on_nodes(ctx, leaving):
-        if pool.drain_rules.discard_local_volumes and (volumes := preflight.local_data(member)):
+        discards = pool.drain_rules.discard_local_volumes and not pool.in_place
+        if discards and (volumes := preflight.local_data(member)):
             claims = named("PersistentVolumeClaim", [volume.claim or "" for volume in volumes])
             message = (
                 f"The data of {claims} on {named('local volume', [v.name for v in volumes])} will "
@@ -78,12 +81,13 @@ def discarded_data(ctx: PlanContext, leaving: Collection[str]) -> Iterator[Block
 
 def dropped_pools(live: NodePoolSet | None, wanted: NodePoolSet) -> Iterator[Blocker]:
     kept = {pool.name for pool in wanted.spec.node_pools}
+    noun = "nodes" if updates_in_place(wanted) else "machines"
     for pool in live.spec.node_pools if live else ():
         if pool.name not in kept:
             deleted = (pool.deletion_policy or wanted.spec.deletion_policy) is DeletionPolicy.DELETE
             fate = "be drained and deleted" if deleted else "keep running, but no longer be managed"
             message = (
-                f"The file lacks pool {pool.name} of the live set, so its machines will "
+                f"The file lacks pool {pool.name} of the live set, so its {noun} will "
                 f"{fate}. If that is a mistake, list it again. A Kustomize merge patch replaces "
                 "the whole list of pools, so use a JSON patch to change one"
             )

@@ -45,6 +45,9 @@ class JobController:
                 "DeadlineExceeded: Job was active longer than its deadline",
             )
         self.created.append(job)
+        self.take_over(job, set_key, takes, failure)
+
+    def take_over(self, job: CreateJob, set_key: str, takes: float, failure: str) -> None:
         self.jobs[job.job], self._set_of[job.job] = Job(), set_key
         self._agenda.after(takes, partial(self._end, job.job, failure))
         self.notify()

@@ -41,8 +41,11 @@ class NodeUpdates:
         return Script(takes=self.update_time, reboot_takes=self.reboot_time if reboots else None)
 
     def _run(self, job: CreateJob) -> tuple[float, str]:
-        node = self._plane.cluster.nodes[job.node or ""]
-        script, after = self.script(job, node), self._agenda.after
+        return self.run(job, self.script(job, self._plane.cluster.nodes[job.node or ""]))
+
+    def run(self, job: CreateJob, script: Script) -> tuple[float, str]:
+        """Returns how long the Job takes, and why it fails if it does."""
+        node, after = self._plane.cluster.nodes[job.node or ""], self._agenda.after
         if script.failure or script.takes > job.timeout:
             return script.takes, script.failure
         kubelet = (script.upgrades and job.env["VERSION"]) or node.kubelet
@@ -56,17 +59,21 @@ class NodeUpdates:
         return script.takes, ""
 
     def reboot(self, name: str, takes: float, kubelet: str | None = None) -> None:
+        node = self._plane.cluster.nodes.get(name)
+        conditions = ["Ready", *(node.conditions if node else ())]
         if takes > _NOT_READY_AFTER:
             self._agenda.after(_NOT_READY_AFTER, partial(self._change, name, conditions={}))
-        self._agenda.after(takes, partial(self._boot, name, kubelet))
+        self._agenda.after(takes, partial(self._boot, name, kubelet, conditions))
 
-    def _boot(self, name: str, kubelet: str | None) -> None:
+    def _boot(self, name: str, kubelet: str | None, conditions: list[str]) -> None:
         if node := self._plane.cluster.nodes.get(name):
             self._change(
                 name,
                 boot_id=f"boot-{next(self._boots)}",
                 kubelet=kubelet or node.kubelet,
-                conditions=node.conditions if node.ready else {"Ready": self._agenda.now},
+                conditions=node.conditions
+                if node.ready
+                else dict.fromkeys(conditions, self._agenda.now),
             )
             self._plane.restart_pods_on(name)
 
