@@ -6,7 +6,6 @@ import re
 import pytest
 
 from nodepoolset.api import names
-from tests.live.test_hooks import behave
 from tests.live.test_plugin import plan, preview, run
 from tests.support import metal
 from tests.support.hooks import add_cron_job, env_of, jobs_ever
@@ -19,7 +18,7 @@ def test_plan_and_status_follow_an_update_through_its_failure(bare_site):
     site.start_operator("--backend=nodes")
     nodes = metal.add_nodes(site, 2)
     site.manifest = metal.in_place_set(site, add_cron_job(site, "update", "Fails"))
-    name = site.manifest["metadata"]["name"]
+    name = site.manifest["metadata"]["name"] = site.name
     first = plan(site, "--strict")
     assert (first.returncode, "record the revision on 2 nodes" in first.stdout) == (0, True)
 
@@ -38,10 +37,10 @@ def test_plan_and_status_follow_an_update_through_its_failure(bare_site):
     refused = run(site, "rollback", name)
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "An update in place cannot be rolled back" in refused.stderr
-    assert names.ROLLBACK_ANNOTATION not in site.kubectl("get", "nps", name, "-ojson")
+    assert names.ROLLBACK_ANNOTATION not in site.kubectl("get", "nps", name, "-ojson").stdout
 
-    behave(site, "update", "Succeeds")
-    site.kubectl(*command[0].split()[1:])
+    add_cron_job(site, "update", "Succeeds")
+    assert site.kubectl(*command[0].split()[1:]).returncode == 0
     metal.finish(site)
     updated = dict.fromkeys(env_of(job)["NODE_NAME"] for job in jobs_ever(site))
     assert found["forecast"]["timeline"][0]["nodes"] == list(updated)
@@ -50,4 +49,3 @@ def test_plan_and_status_follow_an_update_through_its_failure(bare_site):
     assert [(p["change"], p["outcome"]) for p in latest["pools"]] == [
         ("image v1 -> v2", "Completed")
     ]
-    print(first.stdout, shown, planned.stdout, run(site, "history", name).stdout)  # TEMP

@@ -31,6 +31,7 @@ def racks(*, selecting="a", expect="Reboot", strategy=None, at_once=1, **fields)
     ]
     in_place = {"job": "ops/patch", "expect": expect, "maxUnavailable": at_once}
     policy = {"updateStrategy": {"type": "InPlace", "inPlace": in_place, **(strategy or {})}}
+    policy["maximumConcurrentNodePoolUpdate"] = 1
     spec = {"backend": {"name": "nodes"}, "nodePools": pools, "nodePoolUpdatePolicy": policy}
     return {"metadata": metadata("prod"), "spec": spec}
 
@@ -150,6 +151,26 @@ def test_a_readiness_gate_passes_again_after_the_reboot():
         node["status"]["conditions"] = [*READY, READY[0] | {"type": "GPUReady"}]
     found = metal.plan(strategy={"readinessGates": [{"conditionType": "GPUReady"}]})
     assert (found.forecast.finishes, found.warnings) == (True, [])
+
+
+def test_a_failure_that_is_only_foreseen_has_no_command():
+    found = Metal().apply().plan(strategy={"readinessGates": [{"conditionType": "Missing"}]})
+    [failure] = (each.message for each in found.warnings if each.reason == "UpdateFailed")
+    assert ("within 30m00s" in failure, "kubectl" in failure) == (True, False)
+    assert not found.forecast.finishes
+
+
+def test_pools_go_in_order_and_a_dropped_one_is_released():
+    metal = Metal()
+    metal.nodes[0]["metadata"]["labels"]["rack"] = "b"
+    first, second = metal.plan(selecting="ab", version="1.35").forecast.timeline
+    assert (first.nodes, second.nodes) == (["n1", "n2"], ["n0"])
+    assert first.end_seconds <= second.start_seconds
+
+    found = metal.apply().plan(selecting="c", name="other")
+    assert (found.pools[1].effects, reasons(found.warnings)) == (["orphan"], ["PoolDropped"])
+    assert found.forecast.finishes
+    assert "machine" not in printed(*_parts(found))
 
 
 def test_a_selector_that_matches_nothing_is_a_note_and_releases_its_nodes():

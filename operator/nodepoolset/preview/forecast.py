@@ -44,8 +44,6 @@ from nodepoolset.simulation.world import World
 MAX_NODES = 500
 MAX_PODS = 15_000
 _MAX_RUNS = 4
-_SLACK = 24 * 3600.0
-"""An update's timeout also covers minReadyTime and its hooks."""
 _GATES_PASS = (
     "Each approval is given at once, each check passes, and each hook succeeds within seconds. "
     "The times include the bake"
@@ -197,10 +195,11 @@ def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
     def relaxed(strategy: UpdateStrategy) -> UpdateStrategy:
         deadline = strategy.progress_deadline and long_enough(strategy.progress_deadline)
         changes = {"approval": None, "checks": None, "progress_deadline": deadline}
-        given, timeout = strategy.in_place, {"timeout": f"{2 * sum(astuple(pace)) + _SLACK:.3f}s"}
-        in_place = given and given.model_copy(update=timeout)
+        in_place = strategy.in_place and strategy.in_place.model_copy(update={"timeout": timeout})
         return strategy.model_copy(update={**changes, "in_place": in_place})
 
+    rules = (resolve(resource.spec, pool).in_place for pool in resource.spec.node_pools)
+    timeout = long_enough(f"{max((each.timeout for each in rules if each), default=0):.3f}s")
     deadline = long_enough(resource.spec.node_pool_update_policy.progress_deadline)
     return with_strategies(resource, relaxed, progress_deadline=deadline)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.status import Blocker, Phase, PoolPhase, Status
+from nodepoolset.api.status import Blocker, Phase, PoolPhase, Reason, Status
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.results import Capacity, Forecast, Stage
 from nodepoolset.rollout.model.cluster import ClusterObject
@@ -114,7 +114,9 @@ def _forecast(world: World, resource: NodePoolSet, selected: Collection[str]) ->
         return finished() or (status().phase is Phase.STUCK and others_idle)
 
     world.agenda.run(_MAX_SIMULATED_TIME, settled)
-    under_way = {p.name: p.ledger.tickets for p in resource.status.pools if p.ledger}
+    active = {pool.name for pool in resource.spec.node_pools}.difference(resource.skipped)
+    ledgers = {pool.name: pool.ledger for pool in resource.status.pools if pool.name in active}
+    under_way = {name: ledger.tickets for name, ledger in ledgers.items() if ledger}
     stages = {name: Stage(pool=name, start_seconds=0) for name, own in under_way.items() if own}
     for at, event in zip(store.times, store.events, strict=True):
         if event.pool and event.reason in _STARTS:
@@ -159,6 +161,8 @@ def _longest_deadline(resource: NodePoolSet, status: Status) -> float:
 def _with_real_pod_names(world: World, blocker: Blocker) -> Blocker:
     """Names each simulated replacement pod after a real pod of the same workload."""
     message, name = blocker.message, blocker.pod
+    if blocker.reason == Reason.UPDATE_FAILED:  # its command has the token of a simulated attempt
+        message = message.partition(". The node stays cordoned")[0]
     for uid, pod in world.plane.cluster.pods.items():
         if pod.name == uid:
             real = f"{pod.namespace}/{world.plane.owners[uid].name}"
