@@ -190,6 +190,10 @@ def test_a_node_gets_one_job_and_stays_cordoned_however_the_operator_is_killed(s
     site.update(image="v2")
     site.wait_for_blocker("UpdateFailed", "is not created")
     crash(site, wipe=wipe, meanwhile=lambda: allow(site, "CREATE"))
+    if wipe:  # Nothing is left to say that the Job was never created, so a person has to.
+        message = site.wait_for_blocker("UpdateFailed", "is gone")["message"]
+        assert sorted(story_of(site, node) for node in nodes) == ["", "cordon"]
+        follow_advice(site, message, names.RETRY_UPDATE_ANNOTATION)
     pod = running_pod(site, "inPlace")
     crash(site, wipe=wipe)
     wait_for_state(site, "Running")

@@ -59,6 +59,16 @@ def test_a_reboot_is_proved_by_the_boot_id(world, script):
     assert "UpdateFailed" not in world.seen
 
 
+def test_a_last_replica_does_not_wait_for_one_that_needs_the_same_node(world):
+    world.create(pool_set(pool("a", 1)))
+    app = world.deploy("web", 3)
+    world.update(image="v2")
+    world.run(minutes=3)
+    assert len(world.updated()) == 1
+    world.finish()
+    assert world.healthy(app) == 3
+
+
 def test_a_job_that_succeeds_proves_no_reboot_but_a_late_one_does(world):
     start(world, script=Script())
     assert "its boot ID has not changed" in failed(world).message

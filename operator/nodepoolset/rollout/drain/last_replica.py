@@ -2,6 +2,7 @@
 
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.pinned import node_awaited_by
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
@@ -22,8 +23,11 @@ def is_last_replica(ctx: PlanContext, drain: Drain, pod: Pod, allowance: Allowan
         return False
     if pod.runs_to_completion or ctx.cluster.pdbs_of(pod) or ctx.resource.deleting:
         return False
-    others = False
+    others, in_place = False, drain.pool.in_place
     for other in ctx.cluster.pods_of(pod.workload):
+        awaited = node_awaited_by(ctx, other) if in_place and not other.node else None
+        if awaited and awaited.name == pod.node:
+            continue  # It cannot start before this node's update has ended.
         if other.uid != pod.uid and other.phase is not PodPhase.FINISHED:
             goes_too = pod in drain.returned and other.node == pod.node
             has_node = other.node in ctx.cluster.nodes and not goes_too
