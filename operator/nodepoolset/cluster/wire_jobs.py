@@ -64,13 +64,20 @@ def _trouble_of(status: Json) -> str:
         ended = state.get("terminated") or container.get("lastState", {}).get("terminated")
         if ended and ended["exitCode"]:
             exited = f"container {container['name']} exited with code {ended['exitCode']}"
-            return f"{exited} ({why})" if (why := _reason_of(ended)) else exited
+            return f"{exited} ({why})" if (why := _end_of_log(ended)) else exited
         if (waiting := state.get("waiting")) and waiting.get("reason") not in _STARTING:
             return f"container {container['name']} did not start ({_reason_of(waiting)})"
     for condition in status.get("conditions", ()):
         if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
             return f"it was not scheduled ({_reason_of(condition)})"
     return _reason_of(status) or ("it did not start" if status.get("phase") == "Pending" else "")
+
+
+def _end_of_log(ended: Json) -> str:
+    """The kubelet's message holds up to 80 lines of the log, and the error is in the last ones."""
+    log = " ".join(ended.get("message", "").split())
+    end = log if len(log) <= 280 else f"...{log[-280:]}"
+    return quoted(": ".join(filter(None, [ended.get("reason"), end])), 320)
 
 
 def _reason_of(state: Json) -> str:

@@ -64,7 +64,7 @@ def _sync(ctx: PlanContext, pool: Pool, run: HookRun) -> None:
         enter(ctx, pool, run, HookState.SUCCEEDED, failure=None)
         record_progress(ctx, pool)
     elif job and job.ended:
-        failure = f"failed: {quoted(job.failure, 300)}"
+        failure = f"failed: {quoted(job.failure, 600)}"
     elif job and run.state is HookState.CREATING:
         enter(ctx, pool, run, HookState.RUNNING)
     elif job and ctx.set_timer(run.since + run.timeout + CONTROLLER_TAKES).expired:

@@ -141,7 +141,7 @@ class _NodeUpdate:
             return
         if update.state is _CREATING:
             self._enter(_RUNNING, began=ctx.now)
-        failure = f"failed: {quoted(job.failure, 300)}" if job.failure else None
+        failure = f"failed: {quoted(job.failure, 600)}" if job.failure else None
         if not job.ended:
             if ctx.set_timer(self._deadline + CONTROLLER_TAKES).expired:
                 self._fail(f"did not end within its timeout of {span(self._attempt.timeout)}")
