@@ -5,7 +5,7 @@ ENV := .venv/installed
 WORKERS ?= 3
 PYTEST = $(BIN)/python -m compileall -q operator && $(BIN)/pytest -n $(WORKERS) --dist worksteal
 
-.PHONY: help demo sandbox test test-fast test-long soak bench bench-cloud bench-scale e2e image-test kind-up kind-test kind-down picture lint format crds lock clean
+.PHONY: help demo sandbox test test-fast test-long soak bench bench-cloud bench-scale e2e image-test node-test kind-up kind-test kind-down picture lint format crds lock clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -59,6 +59,9 @@ e2e: $(ENV) ## Test an installed chart: on a sandbox, or where E2E_KUBECONFIG po
 
 image-test: $(ENV) ## Build the image with buildah and roll a set from inside it (as root)
 	$(BIN)/pytest tests/image/check_image.py
+
+node-test: $(ENV) ## Patch and reboot QEMU guests that run a real kubelet (as root)
+	$(BIN)/pytest --exitfirst --capture=no --verbose --durations=0 tests/nodes/check_nodes.py
 
 kind-up: ## Start kind, with the image, the chart and the fake cloud
 	@deploy/kind/up.sh

@@ -5,10 +5,7 @@ It takes root, buildah, debootstrap and some minutes, so only `make image-test` 
 
 import base64
 import json
-import os
 import shutil
-import ssl
-import subprocess
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -17,38 +14,24 @@ import yaml
 
 from nodepoolset.sandbox.sandbox import Sandbox
 from tests.support.client import Client
+from tests.support.image import build, build_base, buildah_in, output, require
 from tests.support.manifests import pool_set
-from tests.support.release import CHART, Release, on_loopback
+from tests.support.release import Release, on_loopback
 from tests.support.site import Site
 
 pytestmark = pytest.mark.timeout(1800)
 
 
-def output(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+@pytest.fixture
+def buildah(tmp_path):
+    require({})
+    yield buildah_in(tmp_path)
+    shutil.rmtree(tmp_path / "store")
 
 
 @pytest.fixture
-def buildah(tmp_path, monkeypatch):
-    if os.geteuid() or not all(map(shutil.which, ["buildah", "debootstrap"])):
-        pytest.fail("Run this as root, with buildah and debootstrap installed.", pytrace=False)
-    monkeypatch.setenv("BUILDAH_ISOLATION", "chroot")
-    store = tmp_path / "store"
-    yield ["buildah", "--storage-driver=vfs", f"--root={store}", f"--runroot={tmp_path / 'run'}"]
-    shutil.rmtree(store)
-
-
-@pytest.fixture
-def image(buildah, tmp_path):
-    base = output(*buildah, "from", "scratch")
-    root = output(*buildah, "mount", base)
-    output("debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", root)
-    output(*buildah, "commit", "--quiet", "--rm", base, "localhost/base")
-    # pip trusts what the host trusts, which matters behind a proxy.
-    trusted = f"{ssl.get_default_verify_paths().cafile}:/etc/ssl/certs/ca-certificates.crt:ro"
-    options = ["--build-arg=BASE_IMAGE=localhost/base", "--pull-never", f"--volume={trusted}"]
-    output(*buildah, "build", *options, "--tag=localhost/nodepoolset", CHART.parent)
-    return "localhost/nodepoolset"
+def image(buildah):
+    return build(buildah, build_base(buildah))
 
 
 def test_the_image_rolls_a_set_as_a_pod_would(buildah, image, tmp_path):

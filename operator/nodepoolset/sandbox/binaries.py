@@ -12,16 +12,16 @@ from platformdirs import user_cache_path
 
 from nodepoolset.errors import UserError
 
-_KUBERNETES = "1.34"
+KUBERNETES = "1.34"
 _PACKAGES = [
-    f"kubernetes-server {_KUBERNETES}.*",
-    f"kubernetes-client {_KUBERNETES}.*",
+    f"kubernetes-server {KUBERNETES}.*",
+    f"kubernetes-client {KUBERNETES}.*",
     "etcd >=3.4.16,<3.7",
     "kubernetes-helm 4.*",
 ]
 
 
-def fetch(name: str = f"kubernetes-{_KUBERNETES}", packages: Sequence[str] = _PACKAGES) -> Path:
+def fetch(name: str = f"kubernetes-{KUBERNETES}", packages: Sequence[str] = _PACKAGES) -> Path:
     """Returns the folder that holds the programs."""
     if sys.platform != "linux":
         raise UserError("The sandbox runs only on Linux, where conda-forge has the API server.")

@@ -6,6 +6,9 @@ from pathlib import Path
 import trustme
 import yaml
 
+# The address of the Service `kubernetes`, at which pods look for the API server.
+SERVICE_IP = "10.96.0.1"
+
 
 class Credentials:
     def __init__(self, folder: Path) -> None:
@@ -14,7 +17,7 @@ class Credentials:
         self._admin = authority.issue_cert(
             "admin.invalid", common_name="sandbox-admin", organization_name="system:masters"
         )
-        server = authority.issue_cert("127.0.0.1", "localhost")
+        server = authority.issue_cert("127.0.0.1", "localhost", SERVICE_IP)
         self.ca, self.cert = folder / "ca.crt", folder / "server.crt"
         self.key, self.token_key = folder / "server.key", folder / "tokens.key"
         authority.cert_pem.write_to_path(self.ca)
