@@ -3,7 +3,9 @@ from collections import Counter
 
 import pytest
 
-pytest.register_assert_rewrite("nodepoolset.conformance", "tests.standins", "tests.support")
+pytest.register_assert_rewrite(
+    "nodepoolset.conformance", "tests.nodes", "tests.standins", "tests.support"
+)
 
 # The simulation makes many short-lived objects, and the default collects far too often for that.
 gc.set_threshold(50_000)

@@ -58,7 +58,9 @@ class Patching:
         assert [item for v, item in node if v < created][-1]["spec"].get("unschedulable")
         assert all(item["spec"].get("unschedulable") for v, item in node if created < v <= back)
         pods = {key: pod for v, kind, key, pod in self.events(0) if kind == "pods" and v < created}
-        assert not [p for p in pods.values() if node_of(p) == name and label(p, "app") == "web"]
+        web = [pod for pod in pods.values() if node_of(pod) == name and label(pod, "app") == "web"]
+        # A kubelet reports that a pod has ended some time before it deletes the pod.
+        assert {pod["status"]["phase"] for pod in web} <= {"Succeeded"}
 
     def blocker(self, reason):
         blockers = (each for pool in self._status.get("pools", []) for each in pool["blockers"])
