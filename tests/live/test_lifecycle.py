@@ -26,8 +26,10 @@ def test_a_restart_and_the_same_spec_write_nothing(site):
     # Once a later set has its status, the new operator has looked at the earlier one.
     assert site.kubectl("apply", "-f-", stdin=json.dumps(pool_set(name="probe"))).returncode == 0
     assert site.kubectl("wait", "--for=condition=Ready", "nps/probe").returncode == 0
+    ended = "--for=jsonpath={.status.history.ended}"
+    assert site.kubectl("wait", ended, "nps/probe").returncode == 0
     assert set(site.writes("nodes", "machines", "sets")) <= {f"{site.name}/probe"}
-    assert status_writes(site) == writes + 1
+    assert status_writes(site) == writes + 2  # the probe's status, and the end of its first entry
 
 
 def test_labels_and_taints_change_in_place(site):

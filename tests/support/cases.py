@@ -161,6 +161,7 @@ def _draw_in_place(dice, chance):
     return {
         "expect": dice.choice(["Ready", "Reboot", "Reboot"]),
         "failures": dice.choice([0, 0, 0.2]),
+        "spare_node": dice.choice([True, True, False]),
         "control_plane": dice.choice([0, 0, 3]),
     }
 

@@ -18,6 +18,9 @@ _GIVES_UP_AFTER = 900
 def finishes(world, order):
     """`order` sorts the nodes of a pool. The operator is stopped for good."""
     world.stop_operator()
+    # The admin accepts a single replica's downtime. The operator has to manage without that.
+    for deployment in world.plane.cluster.deployments.values():
+        world.relax(deployment.name)
     if world.cloud.selects_nodes:
         return all(_reboot(world, node.name) for node in _in_pool_order(world, order))
     move_data(world)

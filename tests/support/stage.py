@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from functools import partial
 
+from nodepoolset.api import names
 from nodepoolset.rollout.model.workload import NO_SCHEDULE, PodKind, Taint
 from tests.support import controllers
 from tests.support.cases import STARTUP_TAINT
@@ -32,6 +33,8 @@ def set_up(case):
     apps = [_deploy(world, number, **fields) for number, fields in enumerate(case.apps)]
     for number, fields in enumerate(case.singles):
         deploy_single(world, f"single-{number}", **fields)
+    if case.in_place and case.in_place["spare_node"]:  # it has no surge
+        world.join("spare")
     movable = [app for app in apps if not app.placement.tolerations]
     if case.controller == "vm":
         controllers.run_migrating_vm(world, "vm")
@@ -65,6 +68,8 @@ def sized_to_fit(case):
 def _deploy(world, number, *, packed, volumes, **fields):
     on = []
     # Packed, all of its pods start on one node, as after a node was added.
+    if world.cloud.selects_nodes and volumes == names.HOSTNAME_LABEL:
+        packed = False  # in place, their PDB would never let that node drain
     if packed and not fields["apart_by"] and (nodes := world.nodes()):
         node = nodes[number % len(nodes)]
         used = sum(world.plane.owners[p.uid].cpu for p in world.plane.cluster.pods_on(node.name))

@@ -19,7 +19,8 @@ log = structlog.get_logger()
 
 # These occur for every new node, and the status already shows the same.
 _LOG_ONLY = (EventReason.MACHINES_REQUESTED, EventReason.NODE_READY)
-# These occur for many nodes. Events about lost data or pods are not here, as each message counts.
+# These occur for many nodes, or again and again.
+# Events about lost data or pods are not here, as each message counts.
 _FOLDED = (
     EventReason.DRAIN_STARTED,
     EventReason.DRAIN_STOPPED,
@@ -28,6 +29,7 @@ _FOLDED = (
     EventReason.NODE_UPDATING,
     EventReason.NODE_UPDATED,
     EventReason.HOOK_STARTED,
+    EventReason.POOL_READY,
 )
 _RESTART_COUNTS = (EventReason.POOL_UPDATING, EventReason.POOL_DELETING, EventReason.POOL_DELETED)
 _PATCH_AGAIN_AFTER = 600.0
