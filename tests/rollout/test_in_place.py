@@ -236,7 +236,9 @@ def test_a_node_with_no_boot_id_is_not_drained_for_a_reboot(world):
     assert world.cordoned() == set()
 
 
-def test_a_node_stays_cordoned_while_its_network_agent_fails(world):
+@pytest.mark.parametrize("reboots_after", [None, 10], ids=["Job killed", "Job succeeded"])
+def test_a_node_stays_cordoned_while_its_network_agent_fails(world, reboots_after):
+    world.script = lambda _: Script(reboot_takes=20, reboots_after=reboots_after)
     world.create(pool_set(pool("a", 2)))
     agent = world.deploy("cni", kind=PodKind.DAEMON, priority=CRITICAL_PRIORITY)
     agent.start_time = 3600

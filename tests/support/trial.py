@@ -53,7 +53,8 @@ def check(case):
     if world.gatekeeper:
         world.gatekeeper.check_at_rest()
     assert {name for name in world.cordoned() if _stays(world, name)} == set()
-    if _ACCIDENTS.isdisjoint(mishaps):
+    # In place, it is the edit's author who deletes the nodes, undrained.
+    if _ACCIDENTS.isdisjoint(mishaps) and not (case.in_place and rezoned):
         assert _stranded_apps(world) - displaced == set(), (
             "a pod that ran before can never run again"
         )

@@ -11,6 +11,7 @@ from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.control_plane import ControlPlane
 
 _NOT_READY_AFTER = 50.0
+_PODS_REPORTED_AFTER = 5.0
 _KILLED = "BackoffLimitExceeded: container exited with code 255 (Unknown)"
 
 
@@ -75,7 +76,7 @@ class NodeUpdates:
                 if node.ready
                 else dict.fromkeys(conditions, self._agenda.now),
             )
-            self._plane.restart_pods_on(name)
+            self._agenda.after(_PODS_REPORTED_AFTER, partial(self._plane.restart_pods_on, name))
 
     def _change(self, name: str, **changes: object) -> None:
         if name in self._plane.cluster.nodes:

@@ -56,11 +56,12 @@ def _amounts(ctx: PlanContext, unit: Unit) -> Iterator[str]:
     for pool, members in unit.by_pool.items():
         desired, least = pool.desired, least_surge(unit, pool)
         if desired and not surges_whole(pool) and least > desired.max_surge:
-            yield (
-                f"Pool {pool.name} has {len(members)} of them, with maxSurge {desired.max_surge} "
-                f"and maxUnavailable {desired.max_unavailable}: raise maxSurge to {least}, or "
-                f"maxUnavailable to {len(members) - desired.max_surge}"
-            )
+            limits = f"maxUnavailable {desired.max_unavailable}"
+            fix = f"maxUnavailable to {len(members) - desired.max_surge}"
+            if not pool.in_place:
+                limits = f"maxSurge {desired.max_surge} and {limits}"
+                fix = f"maxSurge to {least}, or {fix}"
+            yield f"Pool {pool.name} has {len(members)} of them, with {limits}: raise {fix}"
     if (total := sum(least_surge(unit, pool) for pool in unit.by_pool)) > ctx.max_total_surge:
         yield (
             f"They need {counted(total, 'extra machine')} at once, and maxTotalSurge allows "

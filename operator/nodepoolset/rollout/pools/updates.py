@@ -33,6 +33,8 @@ from nodepoolset.rollout.model.workload import Node
 
 # A node that shuts down may fail its Job first. Kubernetes reports it NotReady within this time.
 _SHUTDOWN_SHOWS_WITHIN = 120.0
+# A kubelet reports its new boot ID before its pods, whose Ready may date from the last boot.
+_PODS_REPORTED_WITHIN = 30.0
 # An update may register the node again.
 _DELETED_NODE_COUNTS_FOR = 120.0
 _RETURNING = UnavailableReason(Cause.RETURNING, "is not back in service yet")
@@ -166,12 +168,20 @@ class _NodeUpdate:
         node, reason, version = self._node, self._member.unavailable_reason, self._attempt.version
         if reason:
             self._await("to be ready", f"it {reason.text}")
+        elif self._has_unreported_pods():
+            self._expect(f"node {node.name} to report its pods after the reboot")
         elif not reports_version(node, version):
             wanted = quoted(version or "", 80)
             reported = f"its kubelet reports {quoted(node.kubelet, 80)}, not {wanted}"
             self._await(f"to report version {wanted}", reported)
         elif run_hooks_on_updated_node(self._ctx, self._pool, node, self._attempt.token):
             self._end("is verified")
+
+    def _has_unreported_pods(self) -> bool:
+        ctx, update = self._ctx, self._update
+        pods = ctx.cluster.pods_on(self._node.name) if self._attempt.boot_id else ()
+        stale = any(pod.healthy and pod.changed < update.began for pod in pods)
+        return stale and not ctx.set_timer(update.since + _PODS_REPORTED_WITHIN).expired
 
     def _end(self, how: str) -> None:
         tickets.end_update(self._ctx, self._member)
