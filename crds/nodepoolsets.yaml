@@ -418,6 +418,12 @@ spec:
                                 type: string
                               type: array
                               description: The set's rolloutToken and the pool's, if they have one.
+                            existing:
+                              additionalProperties:
+                                type: string
+                              type: object
+                              description: 'For a pool of existing groups: the provider''s name for the
+                                template of each.'
                           type: object
                       required:
                       - of
@@ -459,6 +465,11 @@ spec:
                             type: string
                           type: array
                           description: The adopt entries that have been used.
+                        claimed:
+                          items:
+                            type: string
+                          type: array
+                          description: The existing groups that are marked as this set's.
                         soakSince:
                           format: date-time
                           type: string
@@ -1607,6 +1618,7 @@ spec:
                       type: integer
                       description: The number of nodes, over all zones. With autoscaling it is optional,
                         and only the size that the pool starts at. A pool of the backend nodes has none.
+                        Without it, a pool with existing keeps the size that its groups have.
                     autoscaling:
                       description: Bounds for the provider's autoscaler, over all zones. With onDemand,
                         for each group.
@@ -1874,6 +1886,19 @@ spec:
                       type: array
                       description: Provider pools to take over. One that matches the template keeps its
                         nodes. An entry that has been used has no further effect.
+                    existing:
+                      items:
+                        maxLength: 255
+                        minLength: 1
+                        type: string
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                      description: Provider groups that someone else defines. The operator never creates,
+                        renames or deletes them. It replaces the machines that the provider would build
+                        differently now, so the pool has no template fields. No two of the groups may
+                        share a zone.
                     updateStrategy:
                       description: How this pool's nodes are replaced. Fields left out come from spec.nodePoolUpdatePolicy.updateStrategy.
                       properties:
@@ -2270,8 +2295,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: replicas is required, unless the pool has autoscaling or selects its nodes
-                    rule: has(self.replicas) || has(self.autoscaling) || has(self.config)
+                  - message: replicas is required, unless the pool has autoscaling, existing or a selector
+                    rule: has(self.replicas) || has(self.autoscaling) || has(self.existing) || has(self.config)
                   - message: onDemand needs autoscaling.maxReplicas, the most nodes in each group
                     rule: '!has(self.onDemand) || has(self.autoscaling)'
                   - message: compact placement needs a single zone; list only one in zones
@@ -2295,9 +2320,9 @@ spec:
                 in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?rollingUpdate.?maxUnavailable.orValue(has(pool.placement)
                 || has(pool.onDemand) ? 1 : 0)) in [dyn(0), dyn(''0''), dyn(''0%'')] && pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''RollingUpdate''))
                 == ''RollingUpdate'')'
-            - message: replicas is required, unless the pool has autoscaling or selects its nodes
+            - message: replicas is required, unless the pool has autoscaling, existing or a selector
               rule: self.backend.name == 'nodes' || self.nodePools.all(pool, has(pool.replicas) || has(pool.autoscaling)
-                || !has(pool.config))
+                || has(pool.existing) || !has(pool.config))
             - message: BlueGreen cannot be combined with placement.policyName; give that pool the type
                 RollingUpdate, or drop the name
               rule: '!self.nodePools.exists(pool, pool.?placement.?policyName.hasValue() && pool.?updateStrategy.?type.orValue(self.?nodePoolUpdatePolicy.?updateStrategy.?type.orValue(''''))

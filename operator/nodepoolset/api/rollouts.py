@@ -149,6 +149,8 @@ class PoolTemplate(Model):
     """As in the spec."""
     rollout_tokens: list[str] | None = None
     """The set's rolloutToken and the pool's, if they have one."""
+    existing: dict[str, str] | None = None
+    """For a pool of existing groups: the provider's name for the template of each."""
 
 
 class RollbackTerms(Model):

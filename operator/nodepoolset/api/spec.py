@@ -38,6 +38,7 @@ MAX_POOLS = 200
 DEFAULT_HISTORY_LIMIT = 10
 
 Text = Annotated[str, Field(max_length=512)]
+GroupName = Annotated[str, Field(min_length=1, max_length=255)]
 
 
 class DeletionPolicy(StrEnum):
@@ -86,7 +87,8 @@ class NodePool(Input):
     pool."""
     replicas: Size | None = None
     """The number of nodes, over all zones. With autoscaling it is optional, and only the size that
-    the pool starts at. A pool of the backend nodes has none."""
+    the pool starts at. A pool of the backend nodes has none. Without it, a pool with existing keeps
+    the size that its groups have."""
     autoscaling: Annotated[Autoscaling, MIN_WITHIN_MAX] | None = None
     on_demand: OnDemand | None = None
     zones: Annotated[list[Zone], Field(max_length=16), AS_SET] | None = None
@@ -145,6 +147,10 @@ class NodePool(Input):
     adopt: Annotated[list[Adoption], Field(max_length=16)] | None = None
     """Provider pools to take over. One that matches the template keeps its nodes. An entry that
     has been used has no further effect."""
+    existing: Annotated[list[GroupName], Field(min_length=1, max_length=16), AS_SET] | None = None
+    """Provider groups that someone else defines. The operator never creates, renames or deletes
+    them. It replaces the machines that the provider would build differently now, so the pool has
+    no template fields. No two of the groups may share a zone."""
     update_strategy: UpdateStrategy | None = None
     """How this pool's nodes are replaced. Fields left out come from
     spec.nodePoolUpdatePolicy.updateStrategy."""
@@ -155,7 +161,7 @@ class NodePool(Input):
 
     @property
     def has_size(self) -> bool:
-        return self.replicas is not None or self.autoscaling is not None
+        return self.replicas is not None or bool(self.autoscaling or self.existing)
 
     @property
     def policy_name(self) -> str | None:
@@ -166,12 +172,12 @@ class NodePool(Input):
         return self.autoscaling.max_replicas if self.autoscaling else self.replicas or 0
 
 
-_NEEDS_REPLICAS = "replicas is required, unless the pool has autoscaling or selects its nodes"
+_NEEDS_REPLICAS = "replicas is required, unless the pool has autoscaling, existing or a selector"
 CheckedPool = Annotated[
     NodePool,
     Rule(
         _NEEDS_REPLICAS,
-        cel="has(self.replicas) || has(self.autoscaling) || has(self.config)",
+        cel="has(self.replicas) || has(self.autoscaling) || has(self.existing) || has(self.config)",
         holds=lambda pool: pool.has_size or pool.config is not None,
     ),
     Rule(
@@ -255,6 +261,11 @@ class Spec(Input):
         own, defaults = pool.update_strategy, self.node_pool_update_policy.update_strategy
         return own.over(defaults) if own and defaults else own or defaults or UpdateStrategy()
 
+    @property
+    def existing_groups(self) -> dict[str, str]:
+        """The name of the pool that lists each group in `existing`."""
+        return {group: pool.name for pool in self.node_pools for group in pool.existing or ()}
+
     def amounts_of(self, pool: NodePool) -> tuple[int | str, int | str]:
         return self.strategy_of(pool).amounts(compact=pool.compact)
 
@@ -281,7 +292,7 @@ CAN_ROLL = Rule(
 HAS_SIZES = Rule(
     _NEEDS_REPLICAS,
     cel="self.backend.name == 'nodes' || self.nodePools.all(pool, "
-    "has(pool.replicas) || has(pool.autoscaling) || !has(pool.config))",
+    "has(pool.replicas) || has(pool.autoscaling) || has(pool.existing) || !has(pool.config))",
     holds=lambda spec: spec.backend.name == "nodes" or all(p.has_size for p in spec.node_pools),
 )
 NO_BLUE_GREEN_IN_A_POLICY = Rule(

@@ -69,6 +69,7 @@ class Reason(StrEnum):
     CONTROL_PLANE_BEHIND = "ControlPlaneBehind"
     VERSION_DOWNGRADE = "VersionDowngrade"
     ADOPTION_MISMATCH = "AdoptionMismatch"
+    GROUP_REFUSED = "GroupRefused"
     PROVIDER_ERROR = "ProviderError"
     CLUSTER_UNREACHABLE = "ClusterUnreachable"
     INVALID_SPEC = "InvalidSpec"
@@ -184,6 +185,8 @@ class Ledger(Model):
     """How many of them the autoscaler has added during this update."""
     adopted: list[str] | None = None
     """The adopt entries that have been used."""
+    claimed: list[str] | None = None
+    """The existing groups that are marked as this set's."""
     soak_since: Timestamp | None = None
     """With BlueGreen, when the last old node was drained."""
     idle_since: Timestamp | None = None

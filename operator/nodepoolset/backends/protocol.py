@@ -1,7 +1,7 @@
 """What a backend must do. Plugins import what they need from here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, TypeVar
 
@@ -18,6 +18,7 @@ from nodepoolset.rollout.model.provider import (
     ANY_ZONE,
     Bounds,
     Candidate,
+    Existing,
     Group,
     GroupSpec,
     Inventory,
@@ -39,6 +40,7 @@ __all__ = [
     "Bounds",
     "Candidate",
     "Context",
+    "Existing",
     "Failed",
     "Group",
     "GroupSpec",
@@ -86,6 +88,12 @@ class Context(Scope):
     """The cluster that the machines join."""
     wake: Callable[[], None]
     """Call this when `observe` would return something new."""
+    existing: Mapping[str, str] = field(default_factory=dict)
+    """Each group that a pool lists in `existing`, with that pool. A change makes a new backend.
+
+    `observe` lists those of them that the provider has. It also lists every other group that this
+    set has claimed, and gives a claimed group the pool that it was claimed for.
+    """
 
 
 class Backend(ABC, Generic[ConfigT]):
@@ -102,7 +110,7 @@ class Backend(ABC, Generic[ConfigT]):
     """Validates each pool's config."""
 
     optional_fields: ClassVar[frozenset[str]] = frozenset()
-    """Which of adopt, autoscaling, onDemand, placement and reservation the backend supports."""
+    """Which of adopt, autoscaling, existing, onDemand, placement and reservation it supports."""
     updates_in_place: ClassVar[bool] = False
     """Its pools are selectors over Nodes. They have the strategy InPlace, which no others may."""
     kubeconfig_is_a_secret: ClassVar[bool] = False
@@ -140,6 +148,23 @@ class Backend(ABC, Generic[ConfigT]):
         """Required for adopt. Returns None if there is no such pool.
 
         Raises `Failed.owned` if the pool has another owner.
+        """
+        raise NotImplementedError
+
+    async def claim(self, group: str, pool: str) -> None:
+        """Required for existing. Marks the group as this set's, and changes nothing else.
+
+        Raises `Failed.owned` if another set has it. Only a claimed group gets `grow` or `remove`,
+        and none gets `ensure` or `delete`. Before `grow` and `remove` change any setting of the
+        group, such as its maximum, they record its value at the provider.
+        """
+        raise NotImplementedError
+
+    async def restore(self, group: str, *, release: bool) -> None:
+        """Required for existing. Puts back each recorded setting that nobody has changed since.
+
+        It never makes the provider remove a machine. With `release` it also removes the claim. It
+        succeeds, and does nothing, if the group is gone or is not this set's.
         """
         raise NotImplementedError
 

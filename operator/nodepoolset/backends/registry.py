@@ -15,7 +15,7 @@ from nodepoolset.errors import UserError
 from nodepoolset.rollout.validation import mistakes_in_placement
 
 ENTRY_POINT_GROUP = "nodepoolset.backends"
-_OPTIONAL_FIELDS = {"adopt", "autoscaling", "onDemand", "placement", "reservation"}
+_OPTIONAL_FIELDS = {"adopt", "autoscaling", "existing", "onDemand", "placement", "reservation"}
 
 
 def installed_names() -> list[str]:

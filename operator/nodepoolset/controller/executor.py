@@ -18,6 +18,7 @@ from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.drain.live_check import why_not_remove, why_not_update
 from nodepoolset.rollout.model.actions import (
     Action,
+    ClaimGroup,
     CreateJob,
     DeleteGroup,
     DeleteJob,
@@ -26,10 +27,12 @@ from nodepoolset.rollout.model.actions import (
     Evict,
     Grow,
     PatchNode,
+    ProviderCall,
     PruneHistory,
     RecordPodEvent,
     Remove,
     Restart,
+    RestoreGroup,
     RunQuery,
     WriteHistory,
 )
@@ -87,7 +90,7 @@ class Executor:
         The set's limit comes first, so that one set cannot fill the queue that all sets share.
         """
         async with AsyncExitStack() as held:
-            if isinstance(action, EnsureGroup | DeleteGroup | Grow | Remove):
+            if isinstance(action, ProviderCall):
                 try:
                     async with asyncio.timeout(_QUEUE_TIMEOUT):
                         await held.enter_async_context(self._provider_calls)
@@ -105,6 +108,12 @@ class Executor:
             case DeleteGroup():
                 with self._calling(view, "delete"):
                     await backend.delete(action.group)
+            case ClaimGroup():
+                with self._calling(view, "claim"):
+                    await backend.claim(action.group, action.pool)
+            case RestoreGroup():
+                with self._calling(view, "restore"):
+                    await backend.restore(action.group, release=action.release)
             case Grow():
                 tokens = [each.token for each in batch if isinstance(each, Grow)]
                 with self._calling(view, "grow"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.spec import BackendRef
+from nodepoolset.api.spec import Spec
 from nodepoolset.api.status import Reason, Status
 from nodepoolset.backends import registry
 from nodepoolset.backends.protocol import Backend, Context, Scope
@@ -75,13 +75,12 @@ class SnapshotSource:
     async def read(
         self, resource: NodePoolSet, reconciler: Reconciler, now: float
     ) -> View | Unavailable:
-        ref = resource.spec.backend
         await self._history.refresh(resource, now)
         try:
             scope, workload = await self._connection.refresh(resource, now)
             await self._jobs.follow(resource, workload.api)
             self.follow_deployments(resource.status, workload)
-            backend = self._backend_of(ref, scope, workload)
+            backend = self._backend_of(resource.spec, scope, workload)
             seen = await self._observe(resource, backend, now)
         except (UserError, Failed, RetryAfter) as error:
             self._close_backend()
@@ -128,12 +127,13 @@ class SnapshotSource:
         if workload and not self._deployments:
             self._deployments = (workload, self._tasks.start(workload.deployments.follow()))
 
-    def _backend_of(self, ref: BackendRef, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
-        made_from = (ref, scope, workload)
+    def _backend_of(self, spec: Spec, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
+        ref, existing = spec.backend, spec.existing_groups
+        made_from = (ref, existing, scope, workload)
         if self._open is None or self._open[0] != made_from or self._open[2].done():
             self._close_backend()
             given = {field.name: getattr(scope, field.name) for field in fields(scope)}
-            context = Context(**given, workload=workload.api, wake=self._wake)
+            context = Context(**given, workload=workload.api, wake=self._wake, existing=existing)
             backend = registry.load(ref.name)(context, registry.config_of(ref))
             self._open = (made_from, backend, self._tasks.start(self._follow(backend)))
         return self._open[1]

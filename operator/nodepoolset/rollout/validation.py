@@ -6,16 +6,20 @@ from typing import TypeVar
 
 from nodepoolset.api import names
 from nodepoolset.api.gates import HookPoint
-from nodepoolset.api.spec import NodePool, Spec
+from nodepoolset.api.spec import DeletionPolicy, NodePool, Spec
 from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.rollout.model.provider import PlacementRules
-from nodepoolset.rollout.model.text import listed, named
+from nodepoolset.rollout.model.text import listed, named, quoted
 from nodepoolset.rollout.model.windows import mistakes_in_window
 from nodepoolset.rollout.strategy.registry import STRATEGIES
 
 _RESERVED_LABELS = (names.HOSTNAME_LABEL, names.ZONE_LABEL, names.INSTANCE_TYPE_LABEL)
 _RESERVED_TAINT_PREFIXES = (f"{names.GROUP}/", "node.kubernetes.io/", names.AFTER_READY_TAINT)
 _MAX_LABEL_KEY = 317
+_NOT_WITH_EXISTING = (
+    *("version", "machineType", "image", "bootDiskSizeGB", "placement", "reservation", "config"),
+    *("rolloutToken", "zones", "autoscaling", "onDemand", "adopt"),
+)
 _T = TypeVar("_T")
 
 
@@ -32,6 +36,11 @@ def mistakes_in(spec: Spec) -> Iterator[str]:
     earlier: set[str] = set()
     for name in _repeated(entry.name for pool in spec.node_pools for entry in pool.adopt or ()):
         yield f"spec.nodePools: {name} is in adopt more than once; keep one entry"
+    for name in _repeated(group for pool in spec.node_pools for group in pool.existing or ()):
+        yield f"spec.nodePools: {quoted(name, 80)} is in existing more than once; keep one entry"
+    if all(pool.existing for pool in spec.node_pools) and spec.node_pools:
+        for field in sorted(spec.to_wire().keys() & {"version", "rolloutToken"}):
+            yield f"spec.{field}: has no effect on pools with existing; remove it"
     for index, pool in enumerate(spec.node_pools):
         for mistake in _mistakes_in_pool(spec, pool, earlier):
             yield f"spec.nodePools[{index}].{mistake}"
@@ -58,8 +67,17 @@ def _mistakes_in_pool(spec: Spec, pool: NodePool, earlier: set[str]) -> Iterator
             yield f"taints: {taint.key} is set by the operator or Kubernetes; use another key"
     if pool.adopt and pool.on_demand:
         yield "adopt: an entry with onDemand has no machines of its own; adopt in another pool"
+    if pool.existing:
+        yield from _mistakes_with_existing(spec, pool)
     yield from _mistakes_in_gates(pool.update_strategy)
     yield from STRATEGIES[spec.strategy_of(pool).type_name].mistakes_in(spec, pool)
+
+
+def _mistakes_with_existing(spec: Spec, pool: NodePool) -> Iterator[str]:
+    for field in filter(pool.to_wire().__contains__, _NOT_WITH_EXISTING):
+        yield f"{field}: the owner of the groups in existing decides that; remove it"
+    if (pool.deletion_policy or spec.deletion_policy) is DeletionPolicy.DELETE:
+        yield "deletionPolicy: the groups in existing are never deleted; set it to Orphan here"
 
 
 def _mistakes_in_gates(strategy: UpdateStrategy | None) -> Iterator[str]:

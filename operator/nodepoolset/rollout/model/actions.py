@@ -31,6 +31,28 @@ class DeleteGroup:
 
 
 @dataclass(frozen=True, slots=True)
+class ClaimGroup:
+    group: str
+    pool: str
+
+    @property
+    def key(self) -> Key:
+        return ("group", self.group)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RestoreGroup:
+    group: str
+    revision: str
+    """So that it is not delayed as a repeat of the restore that followed an earlier rollout."""
+    release: bool
+
+    @property
+    def key(self) -> Key:
+        return ("group", self.group)
+
+
+@dataclass(frozen=True, slots=True)
 class Grow:
     group: str
     zone: str
@@ -232,7 +254,8 @@ class PruneHistory:
         return ("history", str(self.number))
 
 
-ProviderCall = EnsureGroup | DeleteGroup | Grow | Remove
+GroupCall = EnsureGroup | DeleteGroup | ClaimGroup | RestoreGroup
+ProviderCall = GroupCall | Grow | Remove
 Action = (
     ProviderCall
     | PatchNode

@@ -12,10 +12,9 @@ from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.actions import (
     Action,
     CreateJob,
-    DeleteGroup,
     DeleteJob,
-    EnsureGroup,
     Evict,
+    GroupCall,
     Grow,
     Key,
     PatchNode,
@@ -115,7 +114,7 @@ class Attempts:
     def last_of(self, action: Action) -> Attempt | None:
         last = self.latest.get(action.key)
         # All calls on a group or a Job share a key, but one's result says nothing about another.
-        shares_key = isinstance(action, EnsureGroup | DeleteGroup | CreateJob | DeleteJob)
+        shares_key = isinstance(action, GroupCall | CreateJob | DeleteJob)
         if last and shares_key and last.action != action:
             return None
         return last
@@ -173,7 +172,7 @@ class Attempts:
             in_doubt_until=now + EFFECT_SHOWS_WITHIN if unknown else last.in_doubt_until,
         )
         # One attempt at a group can take minutes, in which the provider only says that it is busy.
-        if last.failed and not attempt.failed and isinstance(action, EnsureGroup | DeleteGroup):
+        if last.failed and not attempt.failed and isinstance(action, GroupCall):
             attempt = replace(
                 attempt, problem=last.problem, failed=True, latest_message=error.message
             )

@@ -102,6 +102,24 @@ class Machine:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Existing:
+    """The state of a group that someone else defines."""
+
+    claimed: bool = False
+    """It is marked as this set's, for `Group.pool`."""
+    changed: bool = False
+    """`grow` or `remove` has changed a setting of it, and `restore` has not yet put that back."""
+    refusal: str | None = None
+    """Why it cannot be rolled safely, and what to do. Another owner is such a reason."""
+    limits: Bounds | None = None
+    """The sizes that its owner allows, whatever a rollout has set for the moment."""
+    fixed_size: int | None = None
+    """Set if the size cannot be changed. The provider then replaces each machine that is removed."""
+    why_fixed: str = ""
+    """Completes "It cannot surge, because ..."."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Group:
     name: str
     pool: str
@@ -125,6 +143,10 @@ class Group:
     """Those that the provider gave it. They are not in `taints`, and `ensure` never gets them."""
     kept_taints: frozenset[Taint] = frozenset()
     """Those of `taints` that stay if the spec lacks them. The group then gets no successor."""
+    existing: Existing | None = None
+    """Set if someone else defines it. `revision` is then the provider's own short name for what it
+    would build now, such as "web:7", and each machine's `revision` names what that was built from.
+    """
 
     @property
     def pinned(self) -> bool:
