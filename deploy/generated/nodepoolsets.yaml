@@ -173,8 +173,13 @@ spec:
                             description: The provider's name for it.
                             type: string
                           revision:
-                            description: The revision of its machines.
+                            description: The revision of its machines. For an existing group, of those
+                              that it would make now.
                             type: string
+                          template:
+                            type: string
+                            description: For an existing group, the provider's name for what it would
+                              make now.
                           size:
                             description: Its machines.
                             type: integer

@@ -50,12 +50,15 @@ class Case:
     gangs: tuple = ()
     in_place: dict | None = None
     """With this, every set has the backend nodes."""
+    existing: dict | None = None
+    """With these options of `ExistingScene`, someone else defines every group."""
 
 
-def draw_case(seed, *, cramped=False, plain=False, in_place=0.15):
+def draw_case(seed, *, cramped=False, plain=False, in_place=0.15, existing=0.15):
     """With `plain`, it is the same case without what is opt-in, such as gates.
 
-    `in_place` is the chance that it has that strategy.
+    `in_place` is the chance that it has that strategy. If not, `existing` is the chance that it has
+    such groups.
     """
     dice = random.Random(seed)
 
@@ -135,6 +138,7 @@ def draw_case(seed, *, cramped=False, plain=False, in_place=0.15):
     at_once, enough = one_of(0, 0, 1, 2), (4, 5) if blue_green else (1, 2)
     total_surge = one_of(None, *enough)
     singles = () if plain else draw_singles(random.Random(f"singles-{seed}"), pools)
+    updates = None if plain else _draw_in_place(random.Random(f"in-place-{seed}"), in_place)
     return Case(
         manifests=[
             pool_set(*own, name=f"set-{n}", at_once=at_once, total_surge=total_surge, deadline="5m")
@@ -151,7 +155,8 @@ def draw_case(seed, *, cramped=False, plain=False, in_place=0.15):
         singles=singles,
         gangs=() if plain else tuple(draw_gangs(seed)),
         gates=draw_gates(dice) if not plain and dice.random() < 0.4 else None,
-        in_place=None if plain else _draw_in_place(random.Random(f"in-place-{seed}"), in_place),
+        in_place=updates,
+        existing=None if plain or updates else _draw_existing(seed, existing, mishaps),
     )
 
 
@@ -164,6 +169,15 @@ def _draw_in_place(dice, chance):
         "spare_node": dice.choice([True, True, False]),
         "control_plane": dice.choice([0, 0, 3]),
     }
+
+
+def _draw_existing(seed, chance, mishaps):
+    dice = random.Random(f"existing-{seed}")
+    if dice.random() >= chance:
+        return None
+    if {what for _, what, _ in mishaps} & {"resize", "rezone"}:
+        return {"sized": True}
+    return {option: dice.random() < 0.5 for option in ("sized", "per_zone", "fixed")}
 
 
 def _draw_spare_capacity(dice, pools):

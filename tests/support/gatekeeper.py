@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import count
 
 from nodepoolset.api import names
-from nodepoolset.rollout.model.actions import CreateJob, EnsureGroup, PatchNode, Remove
+from nodepoolset.rollout.model.actions import CreateJob, EnsureGroup, Grow, PatchNode, Remove
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import AFTER_READY
 from tests.support import gates
@@ -102,6 +102,8 @@ class Gatekeeper:
                 action.spec.template and action.spec.name not in world.cloud.groups
             ):
                 self._check_approved(world, action.spec.pool, action.spec.revision)
+            case Grow() if action.group in world.cloud.existing:
+                self._check_surge_approved(world, action)
             case CreateJob() if action.updates:
                 self._check_approved(world, action.env["POOL"], action.env["REVISION"])
             case CreateJob() if action.job not in world.plane.jobs.jobs:
@@ -117,6 +119,14 @@ class Gatekeeper:
         on_request = pool.rollout and pool.rollout.cause == "Replace"
         if "approval" in self.strategy and not (pool.rollback or on_request):
             assert (world, name, revision) in self.approved, "it rolled unapproved"
+
+    def _check_surge_approved(self, world, action):
+        """A machine that the pool lacks needs no approval, and a request may be an old one."""
+        pool = world.pool(world.cloud.groups[action.group].pool)
+        since = next((t.since for t in pool.ledger.tickets if t.token == action.token), 0)
+        is_full = pool.replicas <= pool.ready_replicas == world.size(pool.name)
+        if is_full and pool.rollout and since >= pool.rollout.since:
+            self._check_approved(world, pool.name, pool.revision)
 
     def _check_patch(self, world, node, patch):
         ticket, now = _ticket_of(world, node.name), world.agenda.now

@@ -117,8 +117,7 @@ class Referee:
         cloud, machines = self.world.cloud, self.machines()
         real = [each for each in cloud.instances.values() if each.machine.provider_id]
         self.peak_machines = max(self.peak_machines, len(real))
-        groups = Counter(cloud.groups[group].pool for group in {each.group for each in real})
-        self.peak_rolling = max(self.peak_rolling, sum(count > 1 for count in groups.values()))
+        self.peak_rolling = max(self.peak_rolling, len(self._pools_between_revisions(real)))
 
         autoscaled = any(pool.autoscaling for s in self._recent_specs() for pool in s.node_pools)
         if autoscaled and self.world.agenda.now < self.last_wipe + GRACE:
@@ -133,6 +132,11 @@ class Referee:
         if surge[name] and None not in totals:
             assert surge.total() <= max(totals), "maxTotalSurge was passed"
 
+    def _pools_between_revisions(self, instances):
+        groups = self.world.cloud.groups
+        counts = Counter(groups[name].pool for name in {each.group for each in instances})
+        return {pool for pool, count in counts.items() if count > 1}
+
     def _check_policies(self):
         held = Counter()
         for group in self.world.cloud.observe().groups:
@@ -140,7 +144,7 @@ class Referee:
         assert max(held.values()) <= self.world.cloud.machines_per_policy, "a policy overflowed"
 
     def _check_availability(self, node):
-        name = node.labels[names.POOL_LABEL]
+        name = self.world.pool_of(node)
         serving = [
             n for n in self.world.nodes(name) if n.ready and not (n.marks and n.marks.cordon)
         ]

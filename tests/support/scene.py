@@ -84,7 +84,10 @@ class Scene(World):
         metadata = resource.metadata.model_copy(update={"generation": generation})
         status = before.status if before else Status()
         self.put(resource.model_copy(update={"metadata": metadata, "status": status}))
-        self.referee.note_spec(resource.spec)
+        self.referee.note_spec(self.judged_spec())
+
+    def judged_spec(self):
+        return self.resource.spec
 
     def create(self, manifest):
         self.apply(manifest)
@@ -147,7 +150,7 @@ class Scene(World):
         autoscaler, cloud = Autoscaler(), self.cloud
 
         def look():
-            for group in cloud.observe().groups:
+            for group in map(self.as_autoscaled, cloud.observe().groups):
                 shape, now = (
                     cloud.shape_of(group.pool, cloud.groups[group.name].template),
                     self.agenda.now,
@@ -165,6 +168,9 @@ class Scene(World):
             self.agenda.after(10, look)
 
         look()
+
+    def as_autoscaled(self, group):
+        return group
 
     def scale(self, app, replicas):
         app.replicas = replicas
@@ -229,7 +235,7 @@ class Scene(World):
         self.store.events.clear()
         self.store.times.clear()
         self.referee = self.make_referee(self)
-        self.referee.note_spec(self.resource.spec)
+        self.referee.note_spec(self.judged_spec())
 
     # What a user sees
 
@@ -257,7 +263,10 @@ class Scene(World):
 
     def nodes(self, pool=None):
         nodes = self.plane.cluster.nodes.values()
-        return [node for node in nodes if pool in (None, node.labels.get(names.POOL_LABEL))]
+        return [node for node in nodes if pool in (None, self.pool_of(node))]
+
+    def pool_of(self, node):
+        return node.labels.get(names.POOL_LABEL)
 
     def size(self, pool):
         machines = (m for g in self.cloud.observe().groups if g.pool == pool for m in g.machines)
@@ -267,8 +276,8 @@ class Scene(World):
         return {node.name for node in self.nodes(pool)}
 
     def images(self, pool):
-        groups = (self.cloud.groups[each.group] for each in self.cloud.instances.values())
-        return Counter(group.template.image for group in groups if group.pool == pool)
+        made = ((each, self.cloud.groups[each.group]) for each in self.cloud.instances.values())
+        return Counter((each.template or g.template).image for each, g in made if g.pool == pool)
 
     def zones(self, pool):
         return Counter(node.labels[names.ZONE_LABEL] for node in self.nodes(pool))

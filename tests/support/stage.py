@@ -8,6 +8,7 @@ from nodepoolset.api import names
 from nodepoolset.rollout.model.workload import NO_SCHEDULE, PodKind, Taint
 from tests.support import controllers
 from tests.support.cases import STARTUP_TAINT
+from tests.support.existing import ExistingScene
 from tests.support.in_place import InPlaceScene, add_trouble
 from tests.support.scene import Scene
 from tests.support.singles import deploy_single
@@ -16,6 +17,8 @@ from tests.support.singles import deploy_single
 def set_up(case):
     """Returns the first set's scene. Its `sets` holds all of them."""
     scene = partial(InPlaceScene, expect=case.in_place["expect"]) if case.in_place else Scene
+    if case.existing:
+        scene = partial(ExistingScene, **case.existing)
     world = scene()
     for _ in case.manifests[1:]:
         scene(beside=world)
@@ -25,6 +28,8 @@ def set_up(case):
         each.cloud.boot_time = case.boot_time
         each.cloud.broken_images.add("broken")
         each.create(manifest)
+        if case.existing:
+            each.keep_replacing()
         if case.agent_time:  # the new image has the taint, whether or not its pool lists it
             each.cloud.boot_taints["v2"] = frozenset({Taint(STARTUP_TAINT, "", NO_SCHEDULE)})
     if case.in_place:

@@ -65,7 +65,7 @@ def must_finish(case, versions):
     """Whether one node at a time finishes under each version of the manifests, from either end."""
     for manifests in versions:
         for order in _ORDERS:
-            world = set_up(replace(case, manifests=manifests))
+            world = set_up(replace(case, manifests=manifests, existing=None))
             # Where an edit has left too little room, only luck decides which drain ends.
             if any(pod.node is None for pod in world.plane.cluster.pods.values()):
                 return False

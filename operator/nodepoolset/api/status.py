@@ -223,7 +223,9 @@ class GroupStatus(Model):
     name: str
     """The provider's name for it."""
     revision: str
-    """The revision of its machines."""
+    """The revision of its machines. For an existing group, of those that it would make now."""
+    template: str | None = None
+    """For an existing group, the provider's name for what it would make now."""
     size: int
     """Its machines."""
 

@@ -21,7 +21,7 @@ from nodepoolset.rollout.model.waits import Wait
 from nodepoolset.rollout.planner import ORPHAN_TIMEOUT, Plan
 from nodepoolset.rollout.status.blockers import blockers_for
 from nodepoolset.rollout.status.conditions import already_shown, conditions
-from nodepoolset.rollout.status.left_behind import left_behind, left_unverified
+from nodepoolset.rollout.status.left_behind import left_behind, left_claimed, left_unverified
 from nodepoolset.rollout.status.set_status import summarize
 
 _NEEDS_A_PERSON = (Reason.INVALID_SPEC, Reason.UNSUPPORTED_STATUS, Reason.INTERNAL_ERROR)
@@ -71,7 +71,7 @@ def degraded_plan(resource: Stored, spec: PartialSpec, problem: Problem, now: fl
     if finished := release_at is not None and now >= release_at:
         in_flight = (t for pool in pools if pool.ledger for t in pool.ledger.tickets)
         events += left_behind([t.node for t in in_flight if t.node and t.step in REVOCABLE])
-        events += left_unverified(resource)
+        events += left_unverified(resource) + left_claimed(resource)
         if owed := _undos_owed(resource):
             message = (
                 f"The set is deleted, but could not run {named('undo hook', owed)}. Do it by hand"
@@ -106,7 +106,10 @@ def _release_at(resource: Stored, spec: PartialSpec) -> float | None:
     deleted = resource.metadata.deletion_timestamp
     if deleted is None or deletes_machines(resource, spec):
         return None
-    return deleted + max(ORPHAN_TIMEOUT, spec.progress_deadline if _undos_owed(resource) else 0)
+    ledgers = (pool.ledger for pool in resource.status.pools if pool.ledger)
+    to_restore = any(ledger.claimed and (ledger.slot or ledger.tickets) for ledger in ledgers)
+    owes = to_restore or _undos_owed(resource)
+    return deleted + max(ORPHAN_TIMEOUT, spec.progress_deadline if owes else 0)
 
 
 def _undos_owed(resource: Stored) -> list[str]:

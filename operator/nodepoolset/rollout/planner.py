@@ -40,6 +40,7 @@ from nodepoolset.rollout.model.peers import Peer
 from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.snapshot import Snapshot
 from nodepoolset.rollout.pools.adoption import adopt_groups
+from nodepoolset.rollout.pools.claims import awaits_claim, claim_groups, restore_groups
 from nodepoolset.rollout.pools.gating import apply_gates, end_rollouts
 from nodepoolset.rollout.pools.groups import awaits_group, reconcile_groups
 from nodepoolset.rollout.pools.maintenance import apply_maintenance_windows
@@ -126,6 +127,7 @@ def sync(observed: Observed) -> Synced:
     ctx = observed.ctx
     sync_ledgers(ctx)
     adopt_groups(ctx)
+    claim_groups(ctx)
     open_rollouts(ctx)
     apply_maintenance_windows(ctx)
     return Synced(ctx)
@@ -165,6 +167,7 @@ def drain(admitted: Admitted) -> Drained:
 
 def report(drained: Drained) -> Plan:
     ctx = drained.ctx
+    restore_groups(ctx)
     end_rollouts(ctx)
     clean_up_hooks(ctx)
     release_slots(ctx)
@@ -217,6 +220,8 @@ def _kept_by_strategy(ctx: PlanContext, drains: list[Drain]) -> set[Drain]:
 def _may_let_go(ctx: PlanContext, pool: Pool, deleted_at: float) -> bool:
     """Whether a set that is being deleted has nothing left to do for this pool."""
     if pool.ledger.hook_runs or any(ticket.update for ticket in pool.tickets):
+        return False
+    if pool.observed.mode is Mode.RELEASING or awaits_claim(ctx, pool):
         return False
     if pool.observed.mode is Mode.DELETING:
         return not (pool.has_remains or awaits_group(ctx, pool))

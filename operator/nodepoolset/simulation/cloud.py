@@ -1,7 +1,7 @@
 """A provider in memory, with the calls of the backend protocol."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -20,9 +20,11 @@ from nodepoolset.rollout.model.provider import (
     Shape,
     Template,
 )
+from nodepoolset.rollout.model.revision import digest
 from nodepoolset.rollout.model.workload import Node, Taint
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.control_plane import ControlPlane
+from nodepoolset.simulation.existing import ExistingGroup
 
 _REFUSAL_SHOWS_AFTER = 1.0
 
@@ -31,6 +33,8 @@ _REFUSAL_SHOWS_AFTER = 1.0
 class Instance:
     group: str
     machine: Machine
+    template: Template | None = None
+    """What it was made from, if its group's template can change."""
 
 
 def _policy_of(group: GroupSpec) -> str | None:
@@ -63,6 +67,9 @@ class Cloud:
         self.default_zones: tuple[str, ...] = ("zone-a",)
         self.shapes: dict[str, Shape] = {}
         self.groups: dict[str, GroupSpec] = {}
+        self.existing: dict[str, ExistingGroup] = {}
+        """Those of `groups` that someone else defines."""
+        self._listed: Mapping[str, str] = {}
         self.instances: dict[str, Instance] = {}
         self.watchers: list[Callable[[], None]] = []
         self._agenda = agenda
@@ -87,13 +94,39 @@ class Cloud:
             for spec in self.groups.values()
         )
         return Inventory(
-            groups=tuple(groups),
+            groups=tuple(filter(None, map(self._as_the_set_sees, groups))),
             default_zones=self.default_zones,
             machines_per_policy=self.machines_per_policy,
             taints_running_nodes=False,
             selects_nodes=self.selects_nodes,
             labels_groups_by_name=self.labels_groups_by_name,
         )
+
+    def _as_the_set_sees(self, group: Group) -> Group | None:
+        existing = self.existing.get(group.name)
+        return existing.seen(group, self._listed.get(group.name)) if existing else group
+
+    def list_existing(self, pools_by_group: Mapping[str, str]) -> None:
+        if pools_by_group != self._listed:
+            self._listed = pools_by_group
+            self._notify()
+
+    def define(self, spec: GroupSpec) -> ExistingGroup:
+        """Creates or changes a group, as its owner would."""
+        self.groups[spec.name] = spec
+        existing = self.existing.setdefault(spec.name, ExistingGroup())
+        self._notify()
+        return existing
+
+    def claim(self, group: str, pool: str) -> None:
+        self.existing[group].claimed_for = pool
+        self._notify()
+
+    def restore(self, group: str, *, release: bool) -> None:
+        self.existing[group].set_changed(False)
+        if release:
+            self.existing[group].claimed_for = None
+        self._notify()
 
     def shape_of(self, pool: str, template: Template) -> Shape:
         unsupported = google_cloud.unsupported_selectors(template.version)
@@ -112,6 +145,12 @@ class Cloud:
             self.groups[spec.name] = spec
         self._notify()
 
+    def prepare(self, group: str) -> None:
+        """Before the operator grows or shrinks it."""
+        if existing := self.existing.get(group):
+            existing.set_changed(True)
+            self._notify()
+
     def grow(self, group: str, zone: str, token: str) -> None:
         name = f"{group}-{token}"
         if name in self.instances:
@@ -120,7 +159,10 @@ class Cloud:
             raise Failed(Reason.PROVIDER_ERROR, f"there is no group {group}")
         problem = self._refusal(self.groups[group], zone)
         machine = Machine(id=name, zone=zone, state=MachineState.CREATING, token=token)
-        self.instances[name] = Instance(group, machine)
+        self.instances[name] = instance = Instance(group, machine)
+        if group in self.existing:
+            instance.machine = replace(machine, revision=self.groups[group].revision)
+            instance.template = self.groups[group].template
         if problem:
             self._agenda.after(_REFUSAL_SHOWS_AFTER, partial(self.change, name, problem=problem))
         else:
@@ -150,9 +192,12 @@ class Cloud:
             self._notify()
 
     def destroy(self, name: str) -> None:
-        if self.instances.pop(name, None):
+        if instance := self.instances.pop(name, None):
             if name in self._plane.cluster.nodes:
                 self._plane.delete_node(name)
+            existing = self.existing.get(instance.group)
+            if existing and existing.state.fixed_size is not None:
+                self.grow(instance.group, instance.machine.zone, digest(name))
             self._notify()
 
     def _refusal(self, group: GroupSpec, zone: str) -> Problem | None:
@@ -173,10 +218,11 @@ class Cloud:
         if instance is None or instance.machine.state is not MachineState.CREATING:
             return
         group, machine = self.groups[instance.group], instance.machine
-        image = group.template.image if group.template else None
+        template = instance.template or group.template or Template()
+        image = template.image
         broken = image in self.broken_images
         self.change(name, state=MachineState.RUNNING)
-        shape = self.shape_of(group.pool, group.template or Template())
+        shape = self.shape_of(group.pool, template)
         topology = {names.HOSTNAME_LABEL: name, names.ZONE_LABEL: machine.zone}
         self._plane.add_node(
             Node(

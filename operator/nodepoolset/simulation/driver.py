@@ -12,6 +12,7 @@ from nodepoolset.rollout.coordinator import Coordinator
 from nodepoolset.rollout.drain.live_check import why_not_remove, why_not_update
 from nodepoolset.rollout.model.actions import (
     Action,
+    ClaimGroup,
     CreateJob,
     DeleteGroup,
     DeleteJob,
@@ -23,6 +24,7 @@ from nodepoolset.rollout.model.actions import (
     RecordPodEvent,
     Remove,
     Restart,
+    RestoreGroup,
     RunQuery,
     WriteHistory,
 )
@@ -180,11 +182,17 @@ class Driver:
                 self.cloud.ensure(action.spec)
             case DeleteGroup():
                 self.cloud.delete(action.group)
+            case ClaimGroup():
+                self.cloud.claim(action.group, action.pool)
+            case RestoreGroup():
+                self.cloud.restore(action.group, release=action.release)
             case Grow():
+                self.cloud.prepare(action.group)
                 self.cloud.grow(action.group, action.zone, action.token)
             case Remove():
                 if reason := why_not_remove(action, self.plane.cluster):
                     raise NotSent(reason)
+                self.cloud.prepare(action.group)
                 self.cloud.remove(action.machine)
             case PatchNode():
                 self.plane.patch(action)

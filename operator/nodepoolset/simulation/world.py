@@ -36,6 +36,7 @@ class World:
 
     def put(self, resource: NodePoolSet) -> None:
         self.store.put(resource)
+        self.cloud.list_existing(resource.spec.existing_groups)
         self.driver.requeue()
 
     def stop_operator(self) -> None:

@@ -73,9 +73,16 @@ def guess_surge(ctx: PlanContext, pool: Pool, max_surge: int, least: int) -> Cou
 
 def _added_by_rollout(pool: Pool) -> list[Member]:
     """These include the machines of a revision that a later one has overtaken."""
-    old = [(m.node.created, m.group.name) for m in pool.members if m.node and m.outdated]
-    _, first = min(old, default=(0, None))
-    return [m for m in pool.members if m.staying and not (m.outdated and m.group.name == first)]
+    old = [
+        (m.node.created, m.group.name, m.revision) for m in pool.members if m.node and m.outdated
+    ]
+    if pool.observed.existing:
+        firsts = {group: revision for _, group, revision in sorted(old, reverse=True)}
+        original = {m for m in pool.members if firsts.get(m.group.name) == m.revision}
+    else:
+        _, first, _ = min(old, default=(0, None, None))
+        original = {m for m in pool.members if m.group.name == first}
+    return [m for m in pool.members if m.staying and not (m.outdated and m in original)]
 
 
 def autoscaled_group(pool: Pool) -> Group | None:

@@ -31,7 +31,7 @@ class GangMove:
 
 def moves_with_gang(ctx: PlanContext, drain: Drain, pod: Pod) -> bool:
     """On a node that is not Ready, the pod has already broken its gang."""
-    if not ctx.cluster.gangs.has(pod) or ctx.resource.deleting:
+    if not ctx.cluster.gangs.has(pod) or ctx.tearing_down:
         return False
     node = drain.member.node
     return node is not None and node.ready and drain.ticket.step not in IRREVOCABLE

@@ -21,7 +21,7 @@ def is_last_replica(ctx: PlanContext, drain: Drain, pod: Pod, allowance: Allowan
     """
     if not (pod.workload and pod.healthy and drain.pool.drain_rules.protect_without_pdb):
         return False
-    if pod.runs_to_completion or ctx.cluster.pdbs_of(pod) or ctx.resource.deleting:
+    if pod.runs_to_completion or ctx.cluster.pdbs_of(pod) or ctx.tearing_down:
         return False
     others, in_place = False, drain.pool.in_place
     for other in ctx.cluster.pods_of(pod.workload):

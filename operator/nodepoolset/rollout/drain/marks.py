@@ -198,7 +198,8 @@ def _taints_from_spec(
 
 def _inherited_from_group(pool: Pool, member: Member, node: Node) -> Marks:
     """On a node with no record yet, the labels and taints that came from its group are ours."""
-    group = member.group
+    if (group := member.group).existing:
+        return Marks()
     taints = group.taints - pool.unlisted_taints(group)
     return Marks(
         labels=frozenset(group.labels.keys() & node.labels.keys()) - _IDENTITY,

@@ -138,7 +138,7 @@ class Preflight:
                 pdbs[0],
             )
         # When the whole set is deleted, its pods are not expected to find another node.
-        if not pod.evict and not self._ctx.resource.deleting and (why := self._no_fit(pod, member)):
+        if not pod.evict and not self._ctx.tearing_down and (why := self._no_fit(pod, member)):
             yield Wait.blocked_by_pod(Reason.POD_WOULD_NOT_FIT, pod, why)
 
     def _no_fit(self, pod: Pod, member: Member) -> str | None:

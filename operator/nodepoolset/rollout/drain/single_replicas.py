@@ -54,7 +54,7 @@ _OPTED_OUT = Verdict(
 
 def verdict_on(ctx: PlanContext, pool: Pool, pod: Pod) -> Verdict:
     # When the whole set is deleted, its pods are not expected to find another node.
-    if not is_deployment(pod.workload) or ctx.resource.deleting:
+    if not is_deployment(pod.workload) or ctx.tearing_down:
         return _EVICT
     cluster, by_default = ctx.cluster, pool.drain_rules.surge_single_replicas
     deployment, unread = cluster.deployments.get(pod.workload), ctx.snapshot.deployments_unread

@@ -14,7 +14,7 @@ from nodepoolset.rollout.model.attempts import Attempts
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.events import Event
 from nodepoolset.rollout.model.member import Member
-from nodepoolset.rollout.model.pool import Pool
+from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import Inventory
 from nodepoolset.rollout.model.revision import digest
 from nodepoolset.rollout.model.snapshot import Snapshot
@@ -75,6 +75,13 @@ class PlanContext:
     def supported_pools(self) -> list[Pool]:
         """The pools to act on. Limits are counted over all of `pools`."""
         return [pool for pool in self.pools if not pool.observed.unsupported]
+
+    @property
+    def tearing_down(self) -> bool:
+        """The set is deleted, and its only drains are of pools that go with it."""
+        return self.resource.deleting and all(
+            pool.observed.mode is not Mode.RELEASING for pool in self.pools
+        )
 
     @property
     def max_total_surge(self) -> float:

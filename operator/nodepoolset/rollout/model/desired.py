@@ -1,5 +1,6 @@
 """A pool's spec with everything inherited filled in."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from nodepoolset.rollout.model.workload import AFTER_READY, NO_EXECUTE, Taint
 STARTUP_TAINT_PREFIX = "startup-taint.cluster-autoscaler.kubernetes.io/"
 _DEFAULT_DRAIN = DrainSettings()
 NO_HOOKS = Hooks()
+ANY_SIZE = Bounds(0, sys.maxsize)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,6 +67,7 @@ class DesiredPool:
     """The pool itself says so, whatever the policy's default."""
     depends_on: tuple[str, ...]
     adopt: tuple[Adoption, ...]
+    existing: tuple[str, ...]
     strategy: str
     """updateStrategy.type"""
     surge: int | str
@@ -138,6 +141,8 @@ def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> Des
     revision, hooks = revision_for(template), strategy.hooks or NO_HOOKS
     surge, unavailable = strategy.amounts(compact=template.placement is not None)
     limits = Bounds(scaling.min_replicas, scaling.max_replicas) if scaling else None
+    if pool.existing and pool.replicas is None:
+        limits = ANY_SIZE
     replicas = pool.replicas or 0
     own_drain = pool.update_strategy.drain if pool.update_strategy else None
     listed = _taints(pool.taints)
@@ -163,6 +168,7 @@ def resolve(spec: Spec, pool: NodePool, rollback: Rollback | None = None) -> Des
         keeps_local_volumes=own_drain is not None and own_drain.local_volumes == "Block",
         depends_on=tuple(pool.depends_on or ()),
         adopt=tuple(pool.adopt or ()),
+        existing=tuple(sorted(pool.existing or ())),
         strategy=strategy.type_name,
         surge=0 if total_surge is not None and is_zero(total_surge) else surge,
         unavailable=unavailable,

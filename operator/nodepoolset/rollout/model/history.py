@@ -7,6 +7,8 @@ from functools import cached_property
 from nodepoolset.api.history import Entry
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import PoolTemplate
+from nodepoolset.api.spec import NodePool, Spec
+from nodepoolset.api.status import PoolStatus
 from nodepoolset.rollout.model.templates import revision_for, template_in
 
 HISTORY_UNAVAILABLE = "HistoryUnavailable"
@@ -45,6 +47,12 @@ def needs_history(resource: NodePoolSet) -> bool:
     return any(
         (own := stored.get(pool.name)) is None
         or (own.rollback is not None and own.rollback.number is None)
-        or own.revision != revision_for(template_in(spec, pool, own.rollback))
+        or is_revised(spec, pool, own)
         for pool in spec.node_pools
     )
+
+
+def is_revised(spec: Spec, pool: NodePool, status: PoolStatus) -> bool:
+    """Whether the spec has a template that the status has yet to show."""
+    revision = revision_for(template_in(spec, pool, status.rollback))
+    return status.revision != revision and not pool.existing

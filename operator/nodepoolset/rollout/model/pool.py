@@ -31,6 +31,24 @@ class Mode(Enum):
     ACTIVE = auto()
     DELETING = auto()
     ORPHANED = auto()
+    RELEASING = auto()
+    """It returns its existing groups to their size, and then gives up those that are not listed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExistingGroups:
+    """What is particular to a pool whose groups someone else defines."""
+
+    to_release: frozenset[str] = frozenset()
+    refusals: Sequence[Wait] = ()
+    """While there is one, the pool's template counts as unknown."""
+    to_claim: Sequence[str] = ()
+    follows_size: bool = False
+    """The groups' owner or an autoscaler decides the size."""
+    fixed_size: bool = False
+    """The operator adds no machine. The provider replaces each one that is removed."""
+    change: str = ""
+    """In words: the templates that outdated machines have, and those that they should have."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -52,6 +70,7 @@ class ObservedPool:
     to_adopt: Sequence[Adoption]
     pending_pods: Sequence[Pod]
     """For a group made on demand: the unschedulable Pods that select it."""
+    existing: ExistingGroups | None = None
 
     @property
     def stored_ledger(self) -> Ledger:
@@ -67,9 +86,22 @@ class ObservedPool:
         return isinstance(self.status, UnsupportedPoolStatus)
 
     @property
+    def refused(self) -> bool:
+        return bool(self.existing and self.existing.refusals)
+
+    @property
+    def fixed_size(self) -> bool:
+        return bool(self.existing and self.existing.fixed_size)
+
+    @property
+    def taking_over(self) -> bool:
+        """It has a group to adopt or to claim, or one that it may not use."""
+        return bool(self.to_adopt or self.refused or (self.existing and self.existing.to_claim))
+
+    @property
     def untouchable(self) -> bool:
         """No machine is added or removed, not even to replace one that has died."""
-        return bool(self.to_adopt or self.provider_hold) or self.unsupported
+        return bool(self.taking_over or self.provider_hold) or self.unsupported
 
     @property
     def frozen(self) -> bool:
@@ -79,7 +111,7 @@ class ObservedPool:
     @property
     def suspended(self) -> bool:
         """It is frozen, so its deadline does not run. An adoption does have a deadline."""
-        return self.frozen and (self.paused or self.skipped or not self.to_adopt)
+        return self.frozen and (self.paused or self.skipped or not self.taking_over)
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -173,11 +205,18 @@ class Pool:
         return self.name.partition("/")[0]
 
     @property
+    def recorded(self) -> DesiredPool | None:
+        """`desired`, if a history entry holds this pool's template."""
+        return self.desired if self.name == self.entry and not self.observed.refused else None
+
+    @property
     def cause(self) -> RolloutCause | None:
         return self.ledger.rollout.cause if self.ledger.rollout else None
 
     @property
     def autoscaled(self) -> bool:
+        if existing := self.observed.existing:
+            return existing.follows_size
         return self.desired is not None and self.desired.bounds is not None
 
     @property
@@ -262,7 +301,7 @@ class Pool:
     @property
     def converged(self) -> bool:
         """It has exactly the machines that it should, and they are available."""
-        unfinished = self.lacks_group or self.observed.to_adopt or self.ledger.unmatched_tickets
+        unfinished = self.lacks_group or self.observed.taking_over or self.ledger.unmatched_tickets
         if unfinished or self.observed.unsupported or not self.has_desired_size:
             return False
         members = [m for m in self.members if m.staying or not m.autoscaler_owned]
@@ -299,9 +338,11 @@ class Pool:
     @property
     def scale_up_group(self) -> Group | None:
         """The group that gets new machines. Without a slot, a pool stays on its revision."""
-        if self.desired is None or self.desired.is_template or self.observed.untouchable:
+        if self.in_place or self.observed.untouchable or self.observed.fixed_size:
             return None
-        if self.in_place:
+        if self.observed.existing:
+            return self.observed.groups[0]  # it stands for all of them: each zone has its own
+        if self.desired is None or self.desired.is_template:
             return None
         return self.observed.current_group if self.may_use_slot else self.serving_group
 

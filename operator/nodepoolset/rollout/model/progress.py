@@ -20,7 +20,7 @@ def is_overdue(ctx: PlanContext, pool: Pool) -> bool:
 
 def holds_back_others(ctx: PlanContext, pool: Pool) -> bool:
     """Only a creation, adoption or update does. A pool that is merely unhealthy does not."""
-    changing = pool.ledger.slot is not None or bool(pool.observed.to_adopt)
+    changing = pool.ledger.slot is not None or pool.observed.taking_over
     return changing and is_overdue(ctx, pool) and not pool.settled
 
 

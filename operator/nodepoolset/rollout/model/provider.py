@@ -114,7 +114,7 @@ class Existing:
     limits: Bounds | None = None
     """The sizes that its owner allows, whatever a rollout has set for the moment."""
     fixed_size: int | None = None
-    """Set if the size cannot be changed. The provider then replaces each machine that is removed."""
+    """Set if the size cannot be changed. The provider then replaces each removed machine."""
     why_fixed: str = ""
     """Completes "It cannot surge, because ..."."""
 

@@ -94,6 +94,10 @@ def track_autoscaler_machine(ctx: PlanContext, member: Member) -> None:
     _open(ctx, member, Step.BOOTING, by_autoscaler=True)
 
 
+def track_replacement(ctx: PlanContext, member: Member) -> None:
+    _open(ctx, member, Step.BOOTING)
+
+
 def track_missing_node(ctx: PlanContext, member: Member) -> None:
     deleted = ctx.cluster.deleted_nodes.get(member.machine.provider_id or "")
     _open(ctx, member, Step.MISSING, node=deleted.name if deleted else None)

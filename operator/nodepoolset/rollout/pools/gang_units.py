@@ -29,7 +29,7 @@ class Unit:
 
 def find_units(ctx: PlanContext, revoked: Mapping[Pool, Mapping[Member, Ticket]]) -> list[Unit]:
     """A node that is not Ready has already broken its gang, so it leaves alone."""
-    if not ctx.cluster.gangs or ctx.resource.deleting:
+    if not ctx.cluster.gangs or ctx.tearing_down:
         return []
     gangs_on, pool_of = dict[Member, set[str]](), dict[Member, Pool]()
     for pool, drains in revoked.items():

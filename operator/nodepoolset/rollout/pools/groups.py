@@ -21,7 +21,7 @@ from nodepoolset.rollout.pools.versions import control_plane_is_behind, unasked_
 def reconcile_groups(ctx: PlanContext) -> None:
     for pool in ctx.supported_pools:
         observed = pool.observed
-        if observed.orphaned or observed.untouchable or pool.in_place:
+        if observed.orphaned or observed.untouchable or pool.in_place or observed.existing:
             continue
         held = observed.frozen or pool.gated
         if pool.desired and pool.ledger.slot and not (observed.current_group or held):

@@ -27,6 +27,8 @@ from nodepoolset.rollout.model.provider import Group, Machine, MachineState
 from nodepoolset.rollout.model.sizes import spread
 from nodepoolset.rollout.model.workload import Node
 from nodepoolset.rollout.pools.adoption import unused_entries
+from nodepoolset.rollout.pools.existing import observe_existing
+from nodepoolset.rollout.pools.existing_sizes import set_sizes_of_existing
 from nodepoolset.rollout.pools.node_health import check_nodes
 from nodepoolset.rollout.pools.repair import mark_old_nodes
 from nodepoolset.rollout.pools.selection import Selection
@@ -65,7 +67,9 @@ def _observe_pool(
     selection: Selection | None,
 ) -> Pool:
     stored, in_spec = status.ledger or Ledger(), desired
-    mode, idle_since = _mode_of(ctx, desired, status), None
+    mode, idle_since, existing = _mode_of(ctx, desired, status), None, None
+    if (desired and desired.existing) or any(group.existing for group in groups):
+        mode, desired, groups, existing = observe_existing(ctx, mode, desired, status, groups)
     if demand and not demand.pods and mode is Mode.ACTIVE and (rules := demand.desired.on_demand):
         idle_since = stored.idle_since or ctx.now
         unused = not (groups or stored.slot)
@@ -84,7 +88,7 @@ def _observe_pool(
         hooks=hooks,
         progress_deadline=deadline,
         members=[member for group in groups for member in _members_of(ctx, desired, group)],
-        observed=_observed(ctx, mode, desired, status, groups, demand),
+        observed=replace(_observed(ctx, mode, desired, status, groups, demand), existing=existing),
         in_place=selection is not None,
         ledger=PoolLedger(
             sizes={},
@@ -114,6 +118,9 @@ def _observe_pool(
         if desired.max_node_age:
             mark_old_nodes(ctx, pool, desired.max_node_age)
         check_nodes(ctx, pool, desired)
+    if existing:
+        set_sizes_of_existing(ctx, pool)
+    elif desired:
         _set_sizes(ctx, pool, desired, demand)
     return pool
 
@@ -131,7 +138,8 @@ def _rules_of_dropped_pool(ctx: PlanContext, stored: Ledger) -> tuple[DrainRules
 
 def _rebuilt_at(ctx: PlanContext, status: PoolStatus, groups: list[Group]) -> float | None:
     """Set for as long as the provider may not yet list a machine that a lost ledger requested."""
-    lost = status.ledger is None and groups and status.phase is not PoolPhase.ORPHANED
+    ours = any(group.existing is None or group.existing.claimed for group in groups)
+    lost = status.ledger is None and ours and status.phase is not PoolPhase.ORPHANED
     since = ctx.now if lost else status.ledger and status.ledger.rebuilt_at
     return since if since and not ctx.set_timer(since + EFFECT_SHOWS_WITHIN).expired else None
 
@@ -213,6 +221,8 @@ def _mode_of(ctx: PlanContext, desired: DesiredPool | None, status: PoolStatus) 
 
 def _suits(group: Group, desired: DesiredPool) -> bool:
     """Whether the group has everything, besides the revision, that cannot change in place."""
+    if group.existing:
+        return True
     if group.superseded or not desired.evicting_taints <= group.taints:
         return False
     if not desired.zones or not (group.pinned or desired.template.compact):

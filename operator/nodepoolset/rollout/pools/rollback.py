@@ -9,7 +9,7 @@ from nodepoolset.api.spec import NodePool
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event, EventReason
-from nodepoolset.rollout.model.history import History
+from nodepoolset.rollout.model.history import History, is_revised
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.revision import digest
 from nodepoolset.rollout.model.templates import (
@@ -104,7 +104,7 @@ def _carry_out(ctx: PlanContext, text: str) -> str | None:
 def _spec_is_new(resource: NodePoolSet) -> bool:
     stored = {pool.name: pool for pool in resource.status.pools}
     return any(
-        own.revision != revision_for(template_in(resource.spec, pool, own.rollback))
+        is_revised(resource.spec, pool, own)
         for pool in resource.spec.node_pools
         if (own := stored.get(pool.name))
     )

@@ -1,6 +1,6 @@
 """Which template each pool goes back to. The operator and kubectl nps rollback both ask this."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from nodepoolset.api.history import Entry
@@ -41,6 +41,8 @@ def targets_of(
             "An update in place cannot be rolled back, because the operator cannot undo what its "
             "Job did. Make the Job undo it, and change the spec to run that"
         )
+    if all(listed_pools[name].existing for name in pools):
+        _refuse_existing(resource, pools)
     if history.unreadable:
         raise UserError(f"The history cannot be read: {quoted(history.unreadable)}. Edit the spec")
     if request.to:
@@ -53,10 +55,22 @@ def targets_of(
             f"There is nothing to roll back: {named('pool', [*targets])} would stay the same. "
             "See kubectl nps history, and choose an entry with --to"
         )
+    _refuse_existing(resource, changing)
     return changing
 
 
+def _refuse_existing(resource: NodePoolSet, pools: Collection[str]) -> None:
+    own = resource.spec.node_pools
+    if existing := [pool.name for pool in own if pool.existing and pool.name in pools]:
+        others = "" if all(pool.existing for pool in own) else ". Name other pools with --pool"
+        raise UserError(
+            f"The template of {named('pool', existing)} is not the operator's to revert. Revert it "
+            f"where the groups are defined, and the operator replaces the nodes{others}"
+        )
+
+
 def target_with(resource: NodePoolSet, history: History, name: str, revision: str) -> Target:
+    _refuse_existing(resource, [name])
     if (template := history.template_of(revision)) is None:
         raise UserError(
             f"The history does not have the template that pool {name} ran before. Edit the spec"
@@ -143,6 +157,8 @@ def _checked(resource: NodePoolSet, name: str, target: Target) -> Target:
     """The zones and the strategy stay as the spec has them, and may not suit the old placement."""
     spec, placement = resource.spec, target.template.placement
     [pool] = (each for each in spec.node_pools if each.name == name)
+    if target.template.existing and not pool.existing:
+        raise UserError(f"Pool {name} had existing groups then. List them in the spec again")
     blue_green = spec.strategy_of(pool).type == "BlueGreen"
     if placement and (len(pool.zones or ()) > 1 or (placement.policy_name and blue_green)):
         raise UserError(

@@ -28,6 +28,8 @@ def open_rollouts(ctx: PlanContext) -> None:
     for pool in ctx.supported_pools:
         if pool.desired is None:
             pool.ledger.rollout = None
+        elif pool.observed.refused:
+            continue
         elif rollout := _next_rollout(ctx, pool, pool.desired, history):
             pool.ledger.rollout = rollout
             made_on_demand = rollout.cause is _CREATE and pool.name != pool.entry
@@ -121,6 +123,8 @@ def _change(
         return "an update of the nodes that are past maxNodeAge or annotated"
     if cause is _REPLACE:
         return "new nodes for those that are too old, annotated or lost"
+    if (existing := pool.observed.existing) and not must_change_zones(pool):
+        return existing.change or described(desired.stored_template)
     if cause is not _CREATE and from_revision != desired.revision:
         if before := history.template_of(from_revision):
             return change_between(before, desired.stored_template)
@@ -166,11 +170,11 @@ def _has_unrecorded_template(ctx: PlanContext, history: History) -> bool:
     """As after a time in which the operator could not write its history."""
     if (entry := history.entries.get(ctx.history.latest)) is None:
         return False
-    wanted = (pool.desired for pool in ctx.pools if pool.desired and pool.name == pool.entry)
     return any(
         (stored := entry.templates.get(each.name)) is None
         or (stored != each.stored_template and revision_for(stored) != each.revision)
-        for each in wanted
+        for each in (pool.recorded for pool in ctx.pools)
+        if each
     )
 
 

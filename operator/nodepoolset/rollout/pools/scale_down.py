@@ -38,9 +38,8 @@ def admit_scale_downs(ctx: PlanContext, preflight: Preflight) -> GangAdmission:
     headrooms: dict[Pool, Headroom] = {}
     for pool in pools:
         strategy, revoked[pool] = strategy_of(pool), tickets.revoke_drains(pool)
-        gives_back = pool.observed.skipped or (
-            not revoked[pool] and strategy.gives_surge_back(ctx, pool)
-        )
+        stops = pool.observed.skipped or pool.observed.mode is Mode.RELEASING
+        gives_back = stops or (not revoked[pool] and strategy.gives_surge_back(ctx, pool))
         _remove_unused(
             ctx, pool, preflight, whole_surge=gives_back and not awaits_uncordon(ctx, pool)
         )
@@ -91,13 +90,13 @@ def _remove_unused(
     surplus = by_zone(m for m in pool.members if m.staying) - Counter(pool.ledger.sizes)
     # After a change of zones, one zone's surplus may stand in for another's missing machine.
     spare = sum(member.staying for member in pool.members) - pool.ledger.replicas
-    wanted_groups = (pool.scale_up_group, observed.current_group)
+    releasing = observed.mode is Mode.RELEASING
     for member in sorted(pool.members, key=lambda member: member.available):
         if whole_surge:
             extra = min(surplus[member.zone], spare) > 0
-            unwanted = extra and pool.has_outdated and not member.outdated
+            unwanted = extra and (releasing or (pool.has_outdated and not member.outdated))
         else:
-            unwanted = member.step is Step.BOOTING and member.group not in wanted_groups
+            unwanted = member.step is Step.BOOTING and _is_superseded(pool, member)
         never_ready = not (whole_surge or (member.node and member.node.ready))
         idle = unwanted and (never_ready or _runs_no_pods(ctx, member))
         unused = idle and not preflight.local_data(member)
@@ -105,6 +104,12 @@ def _remove_unused(
             surplus[member.zone] -= 1
             spare -= 1
             tickets.remove_unused(ctx, member)
+
+
+def _is_superseded(pool: Pool, member: Member) -> bool:
+    if pool.observed.existing:
+        return member.differs and not (member.autoscaler_owned or pool.observed.fixed_size)
+    return member.group not in (pool.scale_up_group, pool.observed.current_group)
 
 
 def _let_a_broken_machine_go(

@@ -71,7 +71,8 @@ def _report(ctx: PlanContext, scale_up: ScaleUp, budget: SurgeBudget, surging: l
     pool, group = scale_up.pool, scale_up.group
     if zones := scale_up.requested_zones:
         where = named("zone", sorted(set(zones)))
-        message = f"requested {counted(len(zones), 'machine')} of group {group.name} in {where}"
+        groups = named("group", sorted({scale_up.group_in(zone).name for zone in zones}))
+        message = f"requested {counted(len(zones), 'machine')} of {groups} in {where}"
         ctx.record_event(pool, EventReason.MACHINES_REQUESTED, message)
     for backoff in pool.ledger.backoffs.values():
         report_backoff(ctx, pool, backoff)

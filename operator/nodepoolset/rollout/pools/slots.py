@@ -257,7 +257,7 @@ def _reservation(pool: Pool) -> str | None:
 
 
 def must_change_zones(pool: Pool) -> bool:
-    if pool.in_place:
+    if pool.in_place or pool.observed.fixed_size:
         return False
     present = by_zone(m for m in pool.members if m.staying or not m.autoscaler_owned)
     present += by_zone(pool.ledger.requests)

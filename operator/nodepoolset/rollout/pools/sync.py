@@ -77,6 +77,7 @@ class _LedgerSync:
         for member in pool.members if pool.autoscaled else ():
             self._sync_autoscaler(member)
         for member in pool.members:
+            self._sync_replacement(member)
             self._sync_arrival(member)
             self._sync_missing_node(member)
         still_open = [t for t in pool.ledger.unmatched_tickets if self._sync_unmatched(t)]
@@ -110,9 +111,19 @@ class _LedgerSync:
             member.autoscaler_owned = not ctx.set_timer(gives_up_at).expired
             # The autoscaler no longer manages this group, so it will not cancel the request. Left
             # alone, the provider might still start an outdated machine.
-            if member.refusal and member.outdated and member.group.bounds is None:
+            unmanaged = member.group.bounds is None and not member.group.existing
+            if member.refusal and member.outdated and unmanaged:
                 member.autoscaler_owned = False
                 tickets.remove_unused(ctx, member)
+
+    def _sync_replacement(self, member: Member) -> None:
+        """Where the provider replaces a removed machine, its new one is on trial like ours."""
+        if not self._pool.observed.fixed_size or member.ticket or not member.staying:
+            return
+        if not (member.available or member.outdated or self._pool.observed.taking_over):
+            starting = member.machine.state is MachineState.CREATING
+            if (starting or self._pool.ledger.slot) and self._take_ticket():
+                tickets.track_replacement(self._ctx, member)
 
     def _sync_arrival(self, member: Member) -> None:
         ctx, orphaned = self._ctx, self._pool.observed.orphaned
@@ -122,7 +133,10 @@ class _LedgerSync:
                 return  # if the machine were removed now, the running call could make it again
             tickets.record_machine(member)
 
-        ticket, refusal = member.ticket, None if member.autoscaler_owned else member.refusal
+        observed = self._pool.observed
+        retried = member.autoscaler_owned or observed.fixed_size
+        not_ours = observed.existing is not None and observed.taking_over
+        ticket, refusal = member.ticket, None if retried or not_ours else member.refusal
         if refusal and member.step is not Step.REMOVING and (ticket or not orphaned):
             self._back_off(member.zone, refusal)
             tickets.remove_unused(ctx, member)

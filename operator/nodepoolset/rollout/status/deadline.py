@@ -44,7 +44,7 @@ def _waits_its_turn(ctx: PlanContext, pool: Pool) -> bool:
         return False
     if is_unapproved(pool) and not pool.tickets:
         return True
-    return not (pool.tickets or pool.observed.to_adopt or is_overdue(ctx, pool))
+    return not (pool.tickets or pool.observed.taking_over or is_overdue(ctx, pool))
 
 
 def _is_idle(ctx: PlanContext, pool: Pool) -> bool:

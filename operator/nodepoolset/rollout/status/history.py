@@ -89,7 +89,7 @@ def _request(ctx: PlanContext, action: WriteHistory | PruneHistory) -> None:
 
 
 def _new_entry(ctx: PlanContext, history: History, number: int) -> Entry:
-    pools = [(pool, pool.desired) for pool in ctx.pools if pool.desired and pool.name == pool.entry]
+    pools = [(pool, pool.recorded) for pool in ctx.pools if pool.recorded]
     changing = {p.name: r for p, _ in pools if (r := p.ledger.rollout) and r.cause != "Create"}
     before = {name: history.template_of(each.from_revision) for name, each in changing.items()}
     return Entry(
@@ -150,6 +150,6 @@ def _ended(
     if successors:
         ended, cause = min(successors)
         outcome = _OUTCOME_BY_SUCCESSOR.get(cause, Outcome.SUPERSEDED)
-    elif pool is None or pool.phase in (PoolPhase.DELETING, PoolPhase.ORPHANED):
+    elif pool is None or pool.phase in (PoolPhase.DELETING, PoolPhase.ORPHANED, PoolPhase.PENDING):
         outcome = Outcome.SUPERSEDED
     return own.model_copy(update={"ended": ended, "outcome": outcome})

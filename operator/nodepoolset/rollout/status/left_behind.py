@@ -29,6 +29,16 @@ def left_unverified(resource: Stored) -> list[Event]:
     return [Event(EventReason.MARKS_LEFT_BEHIND, message, warning=True)] if nodes else []
 
 
+def left_claimed(resource: Stored) -> list[Event]:
+    ledgers = (pool.ledger for pool in resource.status.pools if pool.ledger)
+    groups = sorted(group for ledger in ledgers for group in ledger.claimed or ())
+    message = (
+        f"The set is deleted, but the operator could not restore and release {listed(groups, 8)}. "
+        "Create the set again under the same name, paused, and delete it once it shows those groups"
+    )
+    return [Event(EventReason.MARKS_LEFT_BEHIND, message, warning=True)] if groups else []
+
+
 def left_behind(nodes: Sequence[str]) -> list[Event]:
     message = (
         f"The set is deleted, but the operator could not undo its marks on "

@@ -48,7 +48,9 @@ def pool_statuses(ctx: PlanContext) -> list[PoolStatus]:
         elif pool.desired or pool.has_remains or (deleting and awaits_group(ctx, pool)):
             status = _status_of(ctx, pool)
         else:
-            if deleting:
+            if pool.observed.stored_ledger.claimed:
+                ctx.record_event(pool, EventReason.POOL_ORPHANED, "its groups are released")
+            elif deleting:
                 ctx.record_event(pool, EventReason.POOL_DELETED, "all of its machines are gone")
             continue
         _record_changes(ctx, pool, status)
@@ -61,16 +63,22 @@ def _status_of(ctx: PlanContext, pool: Pool) -> PoolStatus:
     run_deadline(ctx, pool, done=done)
     stuck = is_stuck(ctx, pool)
     available = [member for member in pool.members if member.available]
+    templates = (pool.desired and pool.desired.stored_template.existing) or {}
     return PoolStatus(
         name=pool.name,
-        phase=_phase(pool, done=done, stuck=stuck),
+        phase=_phase(ctx, pool, done=done, stuck=stuck),
         waiting_for=_waiting_for(pool, done=done, stuck=stuck),
         revision=pool.desired.revision if pool.desired else stored.revision,
         replicas=pool.ledger.replicas,
         ready_replicas=len(available),
         updated_replicas=sum(not member.outdated for member in available) if pool.desired else 0,
         groups=[
-            GroupStatus(name=group.name, revision=group.revision, size=len(group.machines))
+            GroupStatus(
+                name=group.name,
+                revision=group.revision,
+                template=templates.get(group.name),
+                size=len(group.machines),
+            )
             for group in _groups_of(ctx, pool)
         ],
         blockers=blockers_for(_blocking(pool, stuck=stuck), stored.blockers, ctx.now),
@@ -116,6 +124,7 @@ def _ledger_of(pool: Pool) -> Ledger:
         counted=dict(sorted(count_machines(pool).items())) if pool.autoscaled else None,
         grown=ledger.grown or None if ledger.slot else None,
         adopted=pool.adopted or None,
+        claimed=[g.name for g in pool.observed.groups if g.existing and g.existing.claimed] or None,
         soak_since=ledger.soak_since,
         idle_since=ledger.idle_since,
         deletion_policy=pool.desired.own_deletion_policy
@@ -143,7 +152,7 @@ def _groups_of(ctx: PlanContext, pool: Pool) -> list[Group]:
     return pool.observed.groups
 
 
-def _phase(pool: Pool, *, done: bool, stuck: bool) -> PoolPhase:
+def _phase(ctx: PlanContext, pool: Pool, *, done: bool, stuck: bool) -> PoolPhase:
     observed = pool.observed
     if observed.orphaned:
         return PoolPhase.ORPHANED
@@ -153,9 +162,12 @@ def _phase(pool: Pool, *, done: bool, stuck: bool) -> PoolPhase:
         return PoolPhase.STUCK
     if observed.mode is Mode.DELETING:
         return PoolPhase.DELETING
+    if observed.mode is Mode.RELEASING:
+        in_spec = any(each.name == pool.name for each in ctx.resource.spec.node_pools)
+        return PoolPhase.PENDING if in_spec and not ctx.resource.deleting else PoolPhase.DELETING
     if slot := pool.ledger.slot:
         return PoolPhase.CREATING if slot is Slot.CREATE else PoolPhase.UPDATING
-    if needs_slot(pool) or observed.to_adopt or not pool.has_desired_size:
+    if needs_slot(pool) or observed.taking_over or not pool.has_desired_size:
         return PoolPhase.PENDING
     return PoolPhase.READY if done else PoolPhase.UPDATING
 
@@ -183,4 +195,7 @@ def _record_changes(ctx: PlanContext, pool: Pool, status: PoolStatus) -> None:
     elif stored.phase is PoolPhase.STUCK and not pool.observed.paused:
         ctx.record_event(pool, EventReason.POOL_RESUMED, "no longer stuck")
     elif status.phase is PoolPhase.DELETING:
-        ctx.record_event(pool, EventReason.POOL_DELETING, "draining and removing its machines")
+        message = "draining and removing its machines"
+        if pool.observed.mode is Mode.RELEASING:
+            message = "restoring and releasing its groups; their machines keep running"
+        ctx.record_event(pool, EventReason.POOL_DELETING, message)

@@ -76,7 +76,11 @@ class ScaleUp:
         present = (m for m in pool.members if m.staying or not m.autoscaler_owned)
         self._present = by_zone(present) + by_zone(requests)
         kept = (m for m in pool.members if m.staying and not (rolling_out and m.outdated))
-        coming = (t for t in requests if t.group == group.name or not rolling_out)
+        growing = pool.observed.groups if pool.observed.existing else [group]
+        self._groups = {zone: each for each in growing for zone in each.zones}
+        self._any_zone = not (group.pinned or pool.observed.existing)
+        names = {each.name for each in growing}
+        coming = (t for t in requests if t.group in names or not rolling_out)
         self.needs = self._wanted - by_zone(kept) - by_zone(coming)
         self._max_surge = pool.desired.max_surge if pool.desired and rolling_out else 0
         arriving = sum(ticket.step in ARRIVING for ticket in pool.tickets)
@@ -113,7 +117,7 @@ class ScaleUp:
             zone
             for zone in +self.needs
             if (self._present[zone] < self._wanted[zone] or surge < self._max_surge)
-            and (not self.group.pinned or zone in self.group.zones)
+            and (self._any_zone or zone in self._groups)
             and self._backoff_allows(zone)
             and (most is None or self._present[zone] - self._wanted[zone] < most[zone])
         ]
@@ -128,8 +132,11 @@ class ScaleUp:
         leaving = (t for t in self.pool.tickets if t.zone == zone and t.step in tickets.REVOCABLE)
         return ZoneRank(useless, extra, no_drain_waits=next(leaving, None) is None)
 
+    def group_in(self, zone: str) -> Group:
+        return self._groups.get(zone, self.group)
+
     def request(self, zone: str) -> None:
-        tickets.request_machine(self._ctx, self.pool, self.group.name, zone)
+        tickets.request_machine(self._ctx, self.pool, self.group_in(zone).name, zone)
         self.requested_zones.append(zone)
         self._budget.placement.take(self.group)
         self._budget.machines += 1

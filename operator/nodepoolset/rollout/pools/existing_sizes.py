@@ -1,0 +1,76 @@
+"""How many machines a pool of existing groups should have in each zone."""
+
+from collections import Counter
+from dataclasses import replace
+
+from nodepoolset.rollout.capacity.autoscaling import follow_autoscaler, guess_surge
+from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.member import by_zone
+from nodepoolset.rollout.model.pool import Pool
+from nodepoolset.rollout.model.provider import Group, MachineState
+from nodepoolset.rollout.model.sizes import spread
+from nodepoolset.rollout.pools.existing import limits_of, state_of
+
+
+def set_sizes_of_existing(ctx: PlanContext, pool: Pool) -> None:
+    observed, desired = pool.observed, pool.desired
+    sizes = _fixed_sizes(pool) if observed.fixed_size else _present_sizes(ctx, pool)
+    replicas = (
+        desired.replicas if desired and not (pool.autoscaled or observed.fixed_size) else None
+    )
+    if not (observed.frozen or observed.fixed_size):
+        sizes = _within_limits([g for g in observed.groups if g.zones], sizes, replicas)
+    pool.ledger.sizes = dict(sorted(sizes.items()))
+    if desired and replicas is None:
+        pool.desired = replace(desired, replicas=pool.ledger.replicas, zones=())
+
+
+def _present_sizes(ctx: PlanContext, pool: Pool) -> dict[str, int]:
+    stored = pool.observed.stored_ledger
+    if pool.autoscaled and stored.counted is not None:
+        return follow_autoscaler(pool, stored.sizes, stored)
+    if stored.sizes:
+        return stored.sizes
+    running = by_zone(m for m in pool.members if m.staying and not m.refusal)
+    if pool.desired and pool.ledger.rebuilt_at:
+        running -= guess_surge(
+            ctx, pool, replace(pool.desired, replicas=running.total()).max_surge, 0
+        )
+    return dict(running)
+
+
+def _fixed_sizes(pool: Pool) -> dict[str, int]:
+    """The provider chooses the zones, and removes a surplus by itself."""
+    sizes = Counter[str]()
+    for group in pool.observed.groups:
+        present = Counter(m.zone for m in group.machines if m.state is not MachineState.DELETING)
+        size = max(state_of(group).fixed_size or 0, present.total())
+        sizes.update(spread(size, sorted({*group.zones, *present}), present, (), even=False))
+    return dict(sizes)
+
+
+def _within_limits(
+    groups: list[Group], before: dict[str, int], replicas: int | None
+) -> dict[str, int]:
+    """Without `replicas` a group is never grown to its minimum, since the provider does that."""
+    owners = {machine.zone: group.name for group in groups for machine in group.machines}
+    owners |= {zone: group.name for group in groups for zone in group.zones}
+    shares = {g.name: {z: n for z, n in before.items() if owners.get(z) == g.name} for g in groups}
+    totals = {g.name: min(sum(shares[g.name].values()), limits_of(g).most) for g in groups}
+
+    def per_zone(group: Group) -> float:
+        return totals[group.name] / len(group.zones)
+
+    if replicas is not None:
+        totals = {group.name: limits_of(group).clamp(totals[group.name]) for group in groups}
+        missing = replicas - sum(totals.values())
+        for _ in range(missing):
+            with_room = (group for group in groups if totals[group.name] < limits_of(group).most)
+            totals[min(with_room, key=per_zone).name] += 1
+        for _ in range(-missing):
+            above = (group for group in groups if totals[group.name] > limits_of(group).least)
+            totals[max(above, key=per_zone).name] -= 1
+    sizes = Counter[str]()
+    for group in groups:
+        sizes.update(spread(totals[group.name], group.zones, shares[group.name], (), even=False))
+    return dict(sizes)
