@@ -22,6 +22,12 @@ spec:
     - name: Image
       type: string
       jsonPath: .spec.image
+    - name: Min
+      type: integer
+      jsonPath: .spec.size.min
+    - name: Max
+      type: integer
+      jsonPath: .spec.size.max
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -38,21 +44,26 @@ spec:
           spec:
             description: What the group's machines are made from.
             properties:
-              cloud:
-                type: string
               version:
+                default: 1.34.0
                 type: string
               machineType:
+                default: n2-standard-4
                 type: string
               image:
+                default: fake-os
                 type: string
               bootDiskSizeGB:
+                default: 100
                 type: integer
               allocatable:
                 additionalProperties:
                   pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
                   x-kubernetes-int-or-string: true
                 type: object
+              cloud:
+                default: default
+                type: string
               compact:
                 default: false
                 type: boolean
@@ -88,12 +99,30 @@ spec:
                   - effect
                   type: object
                 type: array
-            required:
-            - cloud
-            - version
-            - machineType
-            - image
-            - bootDiskSizeGB
+              size:
+                description: For a group that you define. Without it, the cloud starts no machine by itself.
+                properties:
+                  min:
+                    maximum: 5000
+                    minimum: 0
+                    type: integer
+                  max:
+                    minimum: 0
+                    type: integer
+                  fixed:
+                    default: false
+                    description: No set may change the size, so the cloud replaces each machine that a
+                      set removes.
+                    type: boolean
+                required:
+                - min
+                - max
+                type: object
+                x-kubernetes-validations:
+                - message: min must not be above max
+                  rule: self.min <= self.max
+                - message: with fixed, min and max must be equal
+                  rule: '!self.fixed || self.min == self.max'
             type: object
         required:
         - spec

@@ -4,9 +4,11 @@ import asyncio
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 
+from nodepoolset.backends.protocol import Bounds
 from nodepoolset.cluster.api import CORE, ApiError, path, tolerating
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
+from nodepoolset.conformance import Definition
 from tests.support.site import QUICK
 from tests.support.vms import (
     CLOUDS,
@@ -186,3 +188,40 @@ class FakeRig(StandIn):
         for number in range(size):
             await self.autoscale(name, self.zones[0], str(number))
         await self.until_running(size)
+
+    async def define_group(self, name, size, *, fixed=False):
+        count = len(self.our_vms()) + size
+        limits = {"min": size, "max": size, "fixed": fixed}
+        await self.create_group(name, "old", zones=self.zones[:1], size=limits)
+        await self.until_running(count)
+        return name
+
+    async def define_fixed_group(self, name, size):
+        return await self.define_group(name, size, fixed=True)
+
+    async def change_template(self, group, image):
+        await self.api.merge(f"{GROUPS}/{group}", {"spec": {"image": image}})
+
+    async def change_maximum(self, group, most):
+        await self.api.merge(f"{GROUPS}/{group}", {"spec": {"size": {"max": most}}})
+
+    async def definition_of(self, group):
+        found = await self.api.get(f"{GROUPS}/{group}")
+        meta, size = found["metadata"], found["spec"].pop("size", None)
+        limits = size and Bounds(size["min"], size["max"])
+        vms = [vm for vm in await self.api.items(MACHINES) if vm["spec"]["group"] == group]
+        count = sum("deletionTimestamp" not in vm["metadata"] for vm in vms)
+        return Definition(
+            identity=meta["uid"],
+            template=found["spec"],
+            size=limits.clamp(count) if limits else count,
+            limits=limits,
+            settings=size and size["fixed"],
+            marks={*meta.get("labels", ()), *meta.get("annotations", ())},
+        )
+
+    async def stop(self):
+        """Otherwise the cloud would replace the machines of the groups that have a size."""
+        for group in await self.api.items(GROUPS):
+            if group["spec"]["cloud"] == self.namespace and "size" in group["spec"]:
+                await self.api.delete(f"{GROUPS}/{group['metadata']['name']}")

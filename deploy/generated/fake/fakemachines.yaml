@@ -23,6 +23,9 @@ spec:
     - name: State
       type: string
       jsonPath: .status.state
+    - name: Image
+      type: string
+      jsonPath: .status.builtFrom.image
     - name: Problem
       type: string
       jsonPath: .status.reason
@@ -75,6 +78,23 @@ spec:
                 type: string
               message:
                 type: string
+              builtFrom:
+                description: Its group's template when the cloud admitted it.
+                properties:
+                  version:
+                    type: string
+                  machineType:
+                    type: string
+                  image:
+                    type: string
+                  bootDiskSizeGB:
+                    type: integer
+                  allocatable:
+                    additionalProperties:
+                      pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                      x-kubernetes-int-or-string: true
+                    type: object
+                type: object
             type: object
         required:
         - spec

@@ -1,20 +1,14 @@
 """Makes each call of the protocol twice, with no planner in between."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.backends import registry
-from nodepoolset.backends.protocol import Context
-from nodepoolset.cluster.pool import Clusters
-from nodepoolset.conformance.harness import TIMEOUT, Harness
-from nodepoolset.controller.cluster_connection import ClusterConnection
-from nodepoolset.controller.metrics import Metrics
-from nodepoolset.controller.shared import Shared
+from nodepoolset.conformance.caller import Caller
+from nodepoolset.conformance.harness import Harness
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.provider import Group, GroupSpec, MachineState
@@ -29,23 +23,8 @@ async def repeat_every_call(run: Harness) -> None:
     resource = NodePoolSet.model_validate(
         {"metadata": {"name": run.name, "namespace": run.name}, "spec": spec}
     )
-    clusters = Clusters(run.operator, run.tasks)
-    shared = Shared(api=run.operator, clusters=clusters, metrics=Metrics(), trusted_namespaces=None)
-    scope, workload = await ClusterConnection(shared, lambda *_: None).refresh(resource, 0.0)
-    given = {field.name: getattr(scope, field.name) for field in fields(scope)}
-    context = Context(**given, workload=workload.api, wake=lambda: None)
-    backend = registry.load(resource.spec.backend.name)(
-        context, registry.config_of(resource.spec.backend)
-    )
-    run.tasks.start(backend.run())
-
-    async def observe_until(condition: Callable[[tuple[Group, ...]], object]) -> tuple[Group, ...]:
-        async with asyncio.timeout(TIMEOUT):
-            while True:
-                with suppress(RetryAfter):
-                    if condition(groups := (await backend.observe()).groups):
-                        return groups
-                await asyncio.sleep(0.02)
+    caller = await Caller.start(run)
+    backend, observe_until, twice = caller.backend, caller.observe_until, caller.twice
 
     def running(count: int) -> Callable[[tuple[Group, ...]], bool]:
         return lambda groups: (
@@ -65,48 +44,37 @@ async def repeat_every_call(run: Harness) -> None:
         taints=frozenset(),
         zones=(zone,),
     )
-    await _twice(lambda: backend.ensure(group))
+    await twice(lambda: backend.ensure(group))
     [made] = await observe_until(bool)
     assert (made.name, made.pool, made.revision, made.labels) == (name, "a", "1", labels)
     assert (made.zones, made.bounds, made.machines) == ((zone,), None, ())
 
     taints = frozenset({Taint("team", "x", "NoSchedule")})
     changed = replace(group, template=None, labels=labels | {"tier": "web"}, taints=taints)
-    await _twice(lambda: backend.ensure(changed))
+    await twice(lambda: backend.ensure(changed))
     await observe_until(
         lambda groups: (groups[0].labels, groups[0].taints) == (changed.labels, taints)
     )
 
-    await _twice(lambda: backend.grow(name, zone, _TOKENS[:2]))
-    await _twice(lambda: backend.grow(name, zone, _TOKENS[1:]))
+    await twice(lambda: backend.grow(name, zone, _TOKENS[:2]))
+    await twice(lambda: backend.grow(name, zone, _TOKENS[1:]))
     machines = sorted(
         (await observe_until(running(3)))[0].machines, key=lambda each: each.token or ""
     )
     assert [machine.token for machine in machines] == _TOKENS
     await run.until(lambda: all(run.node(machine.provider_id) for machine in machines))
 
-    await _twice(lambda: backend.remove(name, machines[1]))
+    await twice(lambda: backend.remove(name, machines[1]))
     left = (await observe_until(running(2)))[0].machines
     assert {machine.id for machine in left} == {machines[0].id, machines[2].id}
-    await _twice(lambda: backend.remove(name, machines[1]))
+    await twice(lambda: backend.remove(name, machines[1]))
     with suppress(RetryAfter, Failed):
         await backend.delete(name)
         raise AssertionError("a group that holds machines was deleted")
 
     for machine in left:
-        await _twice(partial(backend.remove, name, machine))
+        await twice(partial(backend.remove, name, machine))
     await observe_until(running(0))
-    await _twice(lambda: backend.delete(name))
+    await twice(lambda: backend.delete(name))
     await observe_until(lambda groups: groups == ())
     assert run.rig.made == len(_TOKENS)
-
-
-async def _twice(call: Callable[[], Awaitable[None]]) -> None:
-    accepted = 0
-    async with asyncio.timeout(TIMEOUT):
-        while accepted < 2:
-            try:
-                await call()
-                accepted += 1
-            except RetryAfter:
-                await asyncio.sleep(0.05)

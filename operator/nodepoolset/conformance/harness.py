@@ -28,6 +28,9 @@ _APP = {"app": "conformance"}
 
 
 class Harness:
+    patience = TIMEOUT
+    """How long a backend may take to accept a call, or to show its effect."""
+
     def __init__(self, rig: Rig, admin: Api, operator: Api) -> None:
         self.rig, self.admin, self.operator = rig, admin, operator
         self.name = name = rig.namespace
@@ -237,7 +240,7 @@ class Harness:
                 pod.key for pod in pods if pod.node == before.name and not pod.terminating
             ]
         labels = [node.labels for node in self.nodes().values()]
-        groups = {(each[names.POOL_LABEL], each[names.REVISION_LABEL]) for each in labels}
+        groups = {(each[names.POOL_LABEL], each.get(names.REVISION_LABEL)) for each in labels}
         self.peak_rolling = max(self.peak_rolling, len(groups) - len({pool for pool, _ in groups}))
 
 

@@ -10,7 +10,9 @@ from nodepoolset.cluster.api import Api, Json
 Image = Literal["old", "new", "broken"]
 
 
-class Rig(Protocol):
+class Provider(Protocol):
+    """What both parts of the suite need."""
+
     kubeconfig: Path
     """An admin kubeconfig for a cluster that has the CRD. The provider's machines join it."""
     operator_kubeconfig: Path
@@ -28,11 +30,13 @@ class Rig(Protocol):
     peak: int
     """The largest number of machines that the provider has had at once."""
 
-    def template(self, image: Image) -> Json:
-        """A pool's template fields. With the image "broken", the nodes never become Ready."""
-
     def running(self, api: Api) -> AbstractAsyncContextManager[None]:
         """Runs the provider for one test."""
+
+
+class Rig(Provider, Protocol):
+    def template(self, image: Image) -> Json:
+        """A pool's template fields. With the image "broken", the nodes never become Ready."""
 
     async def lag(self, seconds: float) -> None:
         """From now on, the effect of each call takes this long to become visible."""

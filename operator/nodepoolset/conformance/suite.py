@@ -1,34 +1,17 @@
 """The tests. Each checks the provider's own counters and a watch of Nodes and Pods."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
-from unittest import SkipTest
+from typing import Any
 
 from nodepoolset.api.status import Phase, Reason
 from nodepoolset.backends import registry
 from nodepoolset.cluster.api import Json
 from nodepoolset.conformance.calls import repeat_every_call
-from nodepoolset.conformance.harness import Harness, harnessed
-from nodepoolset.conformance.rig import DeletesCluster, HarmsNodes, HoldsMachines, Rig
-
-Test = Callable[["Conformance", Harness], Awaitable[None]]
-ControlT = TypeVar("ControlT")
+from nodepoolset.conformance.harness import Harness
+from nodepoolset.conformance.rig import DeletesCluster, HarmsNodes, HoldsMachines
+from nodepoolset.conformance.running import controls, on_the_rig
 
 _LAG = 1.0
-
-
-def on_the_rig(body: Test) -> Callable[["Conformance", Rig], None]:
-    """Turns a coroutine that takes a harness into a test that takes the fixture `rig`."""
-
-    async def run(self: "Conformance", rig: Rig) -> None:
-        async with harnessed(rig) as harness:
-            await body(self, harness)
-
-    def test(self: "Conformance", rig: Rig) -> None:
-        asyncio.run(run(self, rig))
-
-    return test
 
 
 async def _create(run: Harness, *pools: str, crashing: bool = False, **policy: Any) -> set[str]:
@@ -53,14 +36,6 @@ def _supports(run: Harness, field: str) -> bool:
 def _blocked_by(run: Harness, pool: str, words: str) -> bool:
     pools = (each for each in run.pool_statuses() if each.name == pool)
     return any(words in blocker.message for each in pools for blocker in each.blockers)
-
-
-def _controls(run: Harness, kind: Callable[..., ControlT]) -> ControlT:
-    """The rig as `kind`, one of the optional protocols. Skips the test if it lacks a method."""
-    wanted = (name for name in vars(kind) if not name.startswith("_"))
-    if missing := [name for name in wanted if not hasattr(run.rig, name)]:
-        raise SkipTest(f"the rig lacks the optional {' and '.join(missing)}")
-    return cast(ControlT, run.rig)
 
 
 class Conformance:
@@ -168,7 +143,7 @@ class Conformance:
     @on_the_rig
     async def test_growth_that_is_withdrawn_beside_an_unhealthy_machine(self, run: Harness) -> None:
         """A provider that is only told the smaller size removes the unhealthy machine."""
-        harm = _controls(run, HarmsNodes)
+        harm = controls(run, HarmsNodes)
         old = await _create(run, "a")
         for node in old:
             await run.place_pod(node)  # so that the new node, if it joins, is the easiest to drain
@@ -189,7 +164,7 @@ class Conformance:
 
     @on_the_rig
     async def test_a_node_that_joins_while_its_machine_is_being_removed(self, run: Harness) -> None:
-        machines = _controls(run, HoldsMachines)
+        machines = controls(run, HoldsMachines)
         old = await _create(run, "a")
         await machines.hold_machines(True)
         await run.apply(run.pool("a", replicas=3))
@@ -215,7 +190,7 @@ class Conformance:
     @on_the_rig
     async def test_a_cluster_that_is_being_deleted(self, run: Harness) -> None:
         """Whatever is created now is left behind, or keeps the deletion from finishing."""
-        provider = _controls(run, DeletesCluster)
+        provider = controls(run, DeletesCluster)
         await run.apply(run.pool("a"))
         run.start_operator()
         await run.reaches(Phase.READY)

@@ -16,11 +16,14 @@ from nodepoolset.api.spec import NodePool
 from nodepoolset.api.values import LabelKey, LabelValue, PoolName, Quantity, seconds
 from nodepoolset.backends.documents import compare
 from nodepoolset.backends.fake import resources
+from nodepoolset.backends.fake.claims import Claims
+from nodepoolset.backends.fake.existing import ExistingGroups
 from nodepoolset.backends.fake.nodes import shape_of
-from nodepoolset.backends.fake.objects import body_of, groups_of, new_machine
+from nodepoolset.backends.fake.objects import body_of, groups_of, new_machine, read_machines
 from nodepoolset.backends.fake.resources import (
     ADOPTING_ANNOTATION,
     CLOUDS,
+    DEFAULT_MACHINE_TYPE,
     GROUPS,
     MACHINES,
     CloudSpec,
@@ -50,7 +53,6 @@ from nodepoolset.cluster.watch import Watch
 from nodepoolset.cluster.wire import taint_to_wire
 
 _LABEL_VALUE: TypeAdapter[str] = TypeAdapter(LabelValue)
-_DEFAULT_MACHINE_TYPE = "n2-standard-4"
 
 
 class Config(Input):
@@ -70,7 +72,9 @@ def _is_own_taint(taint: Taint) -> bool:
 class FakeBackend(Backend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
-    optional_fields = frozenset({"adopt", "autoscaling", "onDemand", "placement", "reservation"})
+    optional_fields = frozenset(
+        {"adopt", "autoscaling", "existing", "onDemand", "placement", "reservation"}
+    )
 
     def __init__(self, context: Context, config: Config) -> None:
         super().__init__(context, config)
@@ -83,6 +87,8 @@ class FakeBackend(Backend[Config]):
             self._api, MACHINES, FakeMachine.model_validate, labelSelector=selector
         )
         self._watches: list[Watch[Any]] = [self._clouds, self._groups, self._machines]
+        self._existing = ExistingGroups(context)
+        self._claims = Claims(context, self._owner)
         self._changed = asyncio.Event()
         self._inventory: Inventory | None = None
         self._calls = count(1)
@@ -99,7 +105,7 @@ class FakeBackend(Backend[Config]):
         return PlacementRules(
             families=config.compact_families,
             machines_per_policy=config.machines_per_policy,
-            default_machine_type=_DEFAULT_MACHINE_TYPE,
+            default_machine_type=DEFAULT_MACHINE_TYPE,
         )
 
     @property
@@ -115,12 +121,19 @@ class FakeBackend(Backend[Config]):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for watch in self._watches:
-                watch.listeners.append(lambda before, after: self._changed.set())
-                tasks.create_task(watch.run())
+
+            def follow(watches: Iterable[Watch[Any]]) -> None:
+                for watch in watches:
+                    watch.listeners.append(lambda before, after: self._changed.set())
+                    tasks.create_task(watch.run())
+
+            follow(self._watches)
             while True:
                 await self._changed.wait()
                 self._changed.clear()
+                if watches := self._existing.new_watches(self._groups.items.values()):
+                    self._watches += watches
+                    follow(watches)
                 inventory = self._read()
                 await asyncio.sleep(seconds(self._cloud.read_lag))
                 self._inventory = inventory or self._inventory
@@ -132,20 +145,25 @@ class FakeBackend(Backend[Config]):
         if not complete or not all(watch.current for watch in self._watches):
             return None
         groups = self._groups.items.items()
-        settled = {k: g for k, g in groups if ADOPTING_ANNOTATION not in g.metadata.annotations}
+        settled = {
+            name: group
+            for name, group in groups
+            if ADOPTING_ANNOTATION not in group.metadata.annotations
+            if not self._existing.includes(group)
+        }
         return Inventory(
-            groups=tuple(groups_of(settled, machines)),
+            groups=(*groups_of(settled, machines), *self._existing.groups()),
             control_plane_version=self._cloud.control_plane_version,
             is_own_taint=_is_own_taint,
             taints_running_nodes=False,
             version_numbers=google_cloud.version_numbers,
-            default_zones=("zone-a",),
+            default_zones=(resources.DEFAULT_ZONE,),
             machines_per_policy=self.config.machines_per_policy,
         )
 
     async def shape_of(self, template: Template, zones: Sequence[str]) -> Shape:
         extras = PoolConfig.model_validate(template.config).allocatable
-        shape = shape_of(template.machine_type or _DEFAULT_MACHINE_TYPE, extras)
+        shape = shape_of(template.machine_type or DEFAULT_MACHINE_TYPE, extras)
         version = template.version or self._cloud.control_plane_version
         return replace(shape, unsupported_selectors=google_cloud.unsupported_selectors(version))
 
@@ -188,7 +206,7 @@ class FakeBackend(Backend[Config]):
         return FakeGroupSpec(
             cloud=self.config.cloud,
             version=template.version or resources.DEFAULT_VERSION,
-            machine_type=template.machine_type or _DEFAULT_MACHINE_TYPE,
+            machine_type=template.machine_type or DEFAULT_MACHINE_TYPE,
             image=template.image or "fake-os",
             boot_disk_size_gb=template.boot_disk_size_gb or 100,
             compact=template.compact,
@@ -202,17 +220,16 @@ class FakeBackend(Backend[Config]):
             return None
         group = FakeGroup.model_validate(found)
         owner = [group.metadata.labels.get(key) for key in self._owner]
-        if any(owner) and owner != list(self._owner.values()):
+        if group.claimed or (any(owner) and owner != list(self._owner.values())):
             raise Failed.owned(name, f"NodePoolSet {owner[0]}/{owner[1]}")
-        machines = map(FakeMachine.model_validate, await self._api.items(MACHINES))
-        return group, [machine for machine in machines if machine.spec.group == name]
+        return group, await read_machines(self._api, name)
 
     async def inspect(self, name: str, template: Template) -> Candidate | None:
         with self._call():
             found = await self._unowned(name)
         if found is None:
             return None
-        marks = {"labels", "taints", "zones", "bounds"}
+        marks = {"labels", "taints", "zones", "bounds", "size"}
         specs = (found[0].spec, self._spec_of(template))
         has, wants = (spec.model_dump(mode="json", exclude=marks) for spec in specs)
         return Candidate(groups_of({name: found[0]}, found[1])[0], *compare(has, wants))
@@ -225,7 +242,9 @@ class FakeBackend(Backend[Config]):
         if not labels.items() <= group.metadata.labels.items():
             claim = {"resourceVersion": group.metadata.resource_version, "labels": labels}
             claim["annotations"] = {ADOPTING_ANNOTATION: "true"}
-            await self._api.merge(f"{GROUPS}/{name}", {"metadata": claim, "spec": marks})
+            await self._api.merge(
+                f"{GROUPS}/{name}", {"metadata": claim, "spec": marks | {"size": None}}
+            )
         elif ADOPTING_ANNOTATION not in group.metadata.annotations:
             return
         unseen = [m.metadata.name for m in machines if m.metadata.name not in self._machines.items]
@@ -237,6 +256,14 @@ class FakeBackend(Backend[Config]):
         done = {"metadata": {"annotations": {ADOPTING_ANNOTATION: None}}}
         await self._api.merge(f"{GROUPS}/{name}", done)
 
+    async def claim(self, group: str, pool: str) -> None:
+        with self._call():
+            await self._claims.claim(group, pool)
+
+    async def restore(self, group: str, *, release: bool) -> None:
+        with self._call():
+            await self._claims.restore(group, release=release)
+
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
         with self._call():
             found = await self._api.find(f"{GROUPS}/{group}")
@@ -244,10 +271,11 @@ class FakeBackend(Backend[Config]):
                 raise Failed("ProviderError", f"the fake cloud has no group {group}")
             if deleting := self._cloud_is_deleting():
                 raise RetryAfter(deleting)  # an earlier call may have made some of the machines
-            for token in tokens:
-                with tolerating(HTTPStatus.CONFLICT):
-                    machine = new_machine(FakeGroup.model_validate(found), zone, token)
-                    await self._api.create(MACHINES, machine)
+            source = FakeGroup.model_validate(found)
+            async with self._claims.growing(source, tokens):
+                for token in tokens:
+                    with tolerating(HTTPStatus.CONFLICT):
+                        await self._api.create(MACHINES, new_machine(source, zone, token))
 
     async def remove(self, group: str, machine: Machine) -> None:
         at = f"{MACHINES}/{machine.id}"
@@ -257,7 +285,8 @@ class FakeBackend(Backend[Config]):
                 if live.status.provider_id != machine.provider_id:
                     raise RetryAfter(f"machine {machine.id} has only just started")
                 version = live.metadata.resource_version
-                await self._api.delete(at, {"preconditions": {"resourceVersion": version}})
+                async with self._claims.removing(live):
+                    await self._api.delete(at, {"preconditions": {"resourceVersion": version}})
 
     async def delete(self, group: str) -> None:
         with self._call():

@@ -5,6 +5,7 @@ import secrets
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -18,6 +19,7 @@ from nodepoolset.backends.fake.kubelet import Kubelets
 from nodepoolset.backends.fake.nodes import first_status, new_node, node_conditions, shape_of
 from nodepoolset.backends.fake.objects import groups_of, new_machine
 from nodepoolset.backends.fake.resources import CloudSpec, FakeCloud, FakeGroup, FakeMachine
+from nodepoolset.backends.fake.sizes import keep_size
 from nodepoolset.backends.fake.workers import Stopwatch, Workers
 from nodepoolset.cluster import wire
 from nodepoolset.cluster.api import CORE, Api, ApiError, Json, path, tolerating
@@ -47,6 +49,7 @@ class Cloud:
         self._watches: list[Watch[Any]] = [self._clouds, self._groups, self._machines, self._nodes]
         self._workers = Workers(self._tasks, self._sync)
         self._heartbeats = Workers(self._tasks, self._renew_lease)
+        self._sizes = Workers(self._tasks, partial(keep_size, api))
         self._stopwatch = Stopwatch()
         self._autoscaler = Autoscaler()
         self._admitted: set[str] = set()
@@ -55,6 +58,7 @@ class Cloud:
     async def run(self) -> None:
         self._clouds.listeners.append(self._enqueue_all)
         self._groups.listeners.append(self._enqueue_all)
+        self._groups.listeners.append(self._group_changed)
         self._machines.listeners.append(self._machine_changed)
         self._nodes.listeners.append(self._node_changed)
         log.info("The fake cloud is running")
@@ -82,7 +86,13 @@ class Cloud:
         for name in self._names():
             self._enqueue(name)
 
+    def _group_changed(self, before: FakeGroup | None, after: FakeGroup | None) -> None:
+        if after and after.spec.size:
+            self._sizes.enqueue(after.metadata.name)
+
     def _machine_changed(self, before: FakeMachine | None, after: FakeMachine | None) -> None:
+        if machine := after or before:
+            self._group_changed(None, self._groups.items.get(machine.spec.group))
         if after:
             self._workers.enqueue(after.metadata.name)
         elif before:
@@ -139,6 +149,9 @@ class Cloud:
             await self._shut_down(machine)
         elif (group := self._groups.items.get(machine.spec.group)) is None:
             return None
+        elif status.provider_id and not (status.built_from or group.made_by_a_set):
+            # An earlier release admitted it, and did not record its template.
+            await self._patch_status(machine, {"builtFrom": group.spec.template.to_wire()})
         elif status.provider_id is None:
             if status.reason is None:
                 await self._admit(machine, group, settings)
@@ -150,18 +163,18 @@ class Cloud:
         return None
 
     async def _register(self, machine: FakeMachine, group: FakeGroup, settings: CloudSpec) -> None:
-        name = machine.metadata.name
+        name, spec = machine.metadata.name, machine.spec_in(group)
         if machine.status.state is MachineState.CREATING:
             healthy = name not in settings.unreachable_nodes
-            healthy = healthy and group.spec.image not in settings.broken_images
+            healthy = healthy and spec.image not in settings.broken_images
             with tolerating(HTTPStatus.CONFLICT):
-                node = new_node(machine, group.spec, healthy=healthy)
+                node = new_node(machine, spec, healthy=healthy)
                 if self._taint_nodes:
                     node["spec"]["taints"].append({"key": resources.TAINT, "effect": "NoSchedule"})
                 await self._api.create(path(CORE, "nodes"), node)
             await self._patch_status(machine, {"state": MachineState.RUNNING})
         else:
-            await self._report_health(name, group.spec.image, settings)
+            await self._report_health(name, spec.image, settings)
 
     async def _report_health(self, name: str, image: str, settings: CloudSpec) -> None:
         reachable = not (name in settings.unreachable_nodes or self._kubelets.seems_down(name))
@@ -185,6 +198,7 @@ class Cloud:
             if other.status.provider_id or other.metadata.uid in self._admitted
         ]
         status: Json = {"providerID": machine.provider_id}
+        status["builtFrom"] = group.spec.template.to_wire()
         if uid not in self._admitted and (
             problem := refusal(settings, group, machine.spec.zone, admitted)
         ):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from nodepoolset.api import names
 from nodepoolset.backends.fake import resources
 from nodepoolset.backends.fake.resources import FakeGroup, FakeMachine
-from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.api import Api, Json
 from nodepoolset.rollout.model.provider import Bounds, Group, Machine, MachineState, Problem
 from nodepoolset.rollout.model.workload import Taint
 
@@ -14,7 +14,7 @@ from nodepoolset.rollout.model.workload import Taint
 def groups_of(groups: Mapping[str, FakeGroup], machines: Iterable[FakeMachine]) -> list[Group]:
     members = defaultdict[str, list[Machine]](list)
     for machine in sorted(machines, key=lambda each: each.metadata.name):
-        members[machine.spec.group].append(_machine_of(machine))
+        members[machine.spec.group].append(machine_of(machine))
     return [
         Group(
             name=name,
@@ -31,7 +31,7 @@ def groups_of(groups: Mapping[str, FakeGroup], machines: Iterable[FakeMachine]) 
     ]
 
 
-def _machine_of(machine: FakeMachine) -> Machine:
+def machine_of(machine: FakeMachine) -> Machine:
     status = machine.status
     return Machine(
         id=machine.metadata.name,
@@ -43,12 +43,19 @@ def _machine_of(machine: FakeMachine) -> Machine:
     )
 
 
+async def read_machines(api: Api, group: str) -> list[FakeMachine]:
+    """A machine that a user has applied has no group label, so this reads all machines."""
+    found = await api.items(resources.MACHINES)
+    return [FakeMachine.model_validate(each) for each in found if each["spec"]["group"] == group]
+
+
 def new_machine(group: FakeGroup, zone: str, token: str) -> Json:
     name = group.metadata.name
     owner = {"apiVersion": names.API_VERSION, "kind": "FakeGroup", "name": name}
     metadata = {
         "name": f"{name}-{token}",
-        "labels": group.metadata.labels | {resources.GROUP_LABEL: name},
+        "labels": (group.metadata.labels if group.made_by_a_set else {})
+        | {resources.GROUP_LABEL: name},
         "ownerReferences": [owner | {"uid": group.metadata.uid}],
         "finalizers": [resources.FINALIZER],
     }

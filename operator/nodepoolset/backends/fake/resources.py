@@ -1,11 +1,13 @@
 """The fake cloud's API: its settings, groups and machines."""
 
+import hashlib
+import json
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from nodepoolset.api import names
-from nodepoolset.api.base import Input, Model
+from nodepoolset.api.base import Input, Model, Rule
 from nodepoolset.api.crd import Column, custom_resource_definition
 from nodepoolset.api.resource import Metadata
 from nodepoolset.api.values import Duration, Quantity, Zone
@@ -20,9 +22,13 @@ CLOUD_LABEL = f"{PREFIX}/cloud"
 BEHAVIOR_ANNOTATION = f"{PREFIX}/behavior"
 TAINT = f"{PREFIX}/node"
 ADOPTING_ANNOTATION = f"{PREFIX}/adopting"
+CLAIM_ANNOTATION = f"{PREFIX}/claim"
+"""On an existing group that a set has claimed. It holds the limits that the set has changed."""
 FINALIZER = f"{PREFIX}/shutdown"
 PROVIDER = "fake://"
+DEFAULT_ZONE = "zone-a"
 DEFAULT_VERSION = "1.34.0"
+DEFAULT_MACHINE_TYPE = "n2-standard-4"
 
 CLOUDS = path(OURS, "fakeclouds")
 GROUPS = path(OURS, "fakegroups")
@@ -96,15 +102,45 @@ class GroupTaint(Model):
     effect: str
 
 
-class FakeGroupSpec(Model):
+class MachineTemplate(Model):
+    """What a machine is built from. A change reaches only the machines that come later."""
+
+    version: str = DEFAULT_VERSION
+    machine_type: str = DEFAULT_MACHINE_TYPE
+    image: str = "fake-os"
+    boot_disk_size_gb: int = Field(100, alias="bootDiskSizeGB")
+    allocatable: dict[str, Quantity] = Field(default_factory=dict)
+
+    @property
+    def revision(self) -> str:
+        """The image, and a hash that tells the other fields apart."""
+        digest = hashlib.sha256(json.dumps(self.to_wire(), sort_keys=True).encode()).hexdigest()
+        return f"{self.image[-40:]}@{digest[:5]}"
+
+
+class GroupSize(Model):
+    """The cloud adds machines up to min, and deletes those past max without a drain."""
+
+    min: Annotated[int, Field(ge=0, le=5000)]
+    max: Count
+    fixed: bool = False
+    """No set may change the size, so the cloud replaces each machine that a set removes."""
+
+
+_MIN_WITHIN_MAX = Rule(
+    "min must not be above max", cel="self.min <= self.max", holds=lambda size: size.min <= size.max
+)
+_FIXED_HAS_ONE_SIZE = Rule(
+    "with fixed, min and max must be equal",
+    cel="!self.fixed || self.min == self.max",
+    holds=lambda size: not size.fixed or size.min == size.max,
+)
+
+
+class FakeGroupSpec(MachineTemplate):
     """What the group's machines are made from."""
 
-    cloud: str
-    version: str
-    machine_type: str
-    image: str
-    boot_disk_size_gb: int = Field(alias="bootDiskSizeGB")
-    allocatable: dict[str, Quantity] = Field(default_factory=dict)
+    cloud: str = "default"
     compact: bool = False
     policy_name: str | None = None
     reservation: str | None = None
@@ -113,6 +149,12 @@ class FakeGroupSpec(Model):
     """The autoscaler's least and most machines. Empty turns it off."""
     labels: dict[str, str] = Field(default_factory=dict)
     taints: list[GroupTaint] = Field(default_factory=list)
+    size: Annotated[GroupSize, _MIN_WITHIN_MAX, _FIXED_HAS_ONE_SIZE] | None = None
+    """For a group that you define. Without it, the cloud starts no machine by itself."""
+
+    @property
+    def template(self) -> MachineTemplate:
+        return MachineTemplate(**{key: getattr(self, key) for key in MachineTemplate.model_fields})
 
 
 class FakeGroup(Model):
@@ -124,6 +166,21 @@ class FakeGroup(Model):
     @property
     def policy(self) -> str | None:
         return self.spec.policy_name or self.metadata.name if self.spec.compact else None
+
+    @property
+    def owner(self) -> str | None:
+        """The set that made or claimed it, as namespace/name."""
+        labels = self.metadata.labels
+        name = labels.get(names.SET_LABEL)
+        return f"{labels.get(NAMESPACE_LABEL)}/{name}" if name else None
+
+    @property
+    def claimed(self) -> bool:
+        return self.owner is not None and CLAIM_ANNOTATION in self.metadata.annotations
+
+    @property
+    def made_by_a_set(self) -> bool:
+        return self.owner is not None and not self.claimed
 
 
 class MachineSpec(Model):
@@ -144,6 +201,8 @@ class MachineStatus(Model):
     provider_id: str | None = Field(None, alias="providerID")
     reason: str | None = None
     message: str | None = None
+    built_from: MachineTemplate | None = None
+    """Its group's template when the cloud admitted it."""
 
 
 class FakeMachine(Model):
@@ -154,15 +213,28 @@ class FakeMachine(Model):
     status: MachineStatus = Field(default_factory=MachineStatus)
 
     @property
+    def alive(self) -> bool:
+        return self.metadata.deletion_timestamp is None
+
+    def spec_in(self, group: FakeGroup) -> FakeGroupSpec:
+        """The group's spec, with the template that this machine was built from."""
+        return group.spec.model_copy(update=dict(self.status.built_from or {}))
+
+    @property
     def provider_id(self) -> str:
         return self.spec.provider_id or PROVIDER + self.metadata.name
 
 
 def definitions() -> list[dict[str, Any]]:
     image = [Column("Type", ".spec.machineType"), Column("Image", ".spec.image")]
+    image += [
+        Column("Min", ".spec.size.min", "integer"),
+        Column("Max", ".spec.size.max", "integer"),
+    ]
     state = [
         Column("Zone", ".spec.zone"),
         Column("State", ".status.state"),
+        Column("Image", ".status.builtFrom.image"),
         Column("Problem", ".status.reason"),
     ]
     return [
