@@ -17,7 +17,7 @@ spec:
         image: localhost/busybox:latest
         imagePullPolicy: Never
         command: [sh, -c]
-        args: ["trap 'hostname >>/log/sigterm; exit' TERM; httpd -f -h /etc & wait"]
+        args: ["trap 'hostname >>/log/sigterm; exit 0' TERM; httpd -f -h /etc & wait"]
         volumeMounts:
         - {name: log, mountPath: /log}
         readinessProbe:

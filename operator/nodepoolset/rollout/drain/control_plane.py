@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from nodepoolset.api.status import Reason
+from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Node
@@ -12,6 +12,9 @@ def why_control_plane_needs(ctx: PlanContext, node: Node, taken: Container[str])
     """`taken` are the nodes that a set is working on, which their marks may not show yet."""
     if not node.is_control_plane:
         return None
+    if missing := _deleted_in_their_update(ctx):
+        waiting_for = f"node {min(missing)}, which may be a control-plane node, to register again"
+        return Wait.expected(WaitReason.UPDATE, waiting_for, Subject(node.name))
     others = (n for n in ctx.cluster.nodes.values() if n.is_control_plane and n.name != node.name)
     for other in sorted(others, key=lambda each: each.name):
         waiting_for = f"control-plane node {other.name}, before node {node.name} is updated"
@@ -26,6 +29,16 @@ def why_control_plane_needs(ctx: PlanContext, node: Node, taken: Container[str])
             wait = Wait.blocked(Reason.NODE_NOT_READY, message, Subject(other.name))
             return wait.timed(waiting_for)
     return None
+
+
+def _deleted_in_their_update(ctx: PlanContext) -> set[str]:
+    return nodes_being_updated(ctx) - ctx.cluster.nodes.keys()
+
+
+def nodes_being_updated(ctx: PlanContext) -> set[str]:
+    own = (ticket for pool in ctx.pools for ticket in pool.tickets)
+    of_peers = (each.ticket for peer in ctx.snapshot.peers() for each in peer.removals)
+    return {t.node or "" for t in (*own, *of_peers) if t.step is Step.UPDATING}
 
 
 def _is_updated_by_this_set(ctx: PlanContext, node: Node) -> bool:

@@ -13,12 +13,11 @@ from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.capacity.handover import bounds_allow_removal
 from nodepoolset.rollout.drain import last_replica
 from nodepoolset.rollout.drain.allowance import Allowance
-from nodepoolset.rollout.drain.control_plane import why_control_plane_needs
 from nodepoolset.rollout.drain.daemon_pods import stop_daemon_pods, warn_of_tolerating_pods
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.node_patches import is_cordoned
 from nodepoolset.rollout.drain.preflight import Preflight
-from nodepoolset.rollout.drain.update_jobs import create_job, start_attempt, why_job_cannot_run
+from nodepoolset.rollout.drain.update_jobs import create_job, start_attempt, why_not_start_attempt
 from nodepoolset.rollout.gates.hooks import run_drain_hooks
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.actions import DrainedNode, Remove
@@ -191,9 +190,7 @@ def _may_update(ctx: PlanContext, drain: Drain) -> bool:
     """These held when the drain began, which may be long ago."""
     if not (drain.pool.in_place and (node := drain.member.node)):
         return True
-    taken = {t.node or "" for pool in ctx.pools for t in pool.tickets if t.step is Step.UPDATING}
-    taken.update(r.ticket.node or "" for peer in ctx.snapshot.peers() for r in peer.removals)
-    wait = why_job_cannot_run(ctx, drain.pool, node) or why_control_plane_needs(ctx, node, taken)
+    wait = why_not_start_attempt(ctx, drain.pool, node)
     drain.pool.report.add(*filter(None, [wait]))
     return wait is None
 

@@ -3,6 +3,7 @@
 from nodepoolset.api import names
 from nodepoolset.api.in_place import Attempt
 from nodepoolset.api.status import Reason
+from nodepoolset.rollout.drain.control_plane import nodes_being_updated, why_control_plane_needs
 from nodepoolset.rollout.gates.hook_runs import env_of
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.actions import CreateJob, DrainedNode
@@ -14,7 +15,7 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import record_progress
 from nodepoolset.rollout.model.provider import Template
 from nodepoolset.rollout.model.text import quoted
-from nodepoolset.rollout.model.waits import Subject, Wait
+from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Node
 
 
@@ -31,6 +32,12 @@ def why_job_cannot_run(ctx: PlanContext, pool: Pool, node: Node | None = None) -
         )
         return Wait.blocked(Reason.UPDATE_FAILED, message, Subject(node=node.name))
     return None
+
+
+def why_not_start_attempt(ctx: PlanContext, pool: Pool, node: Node) -> Wait | None:
+    """For a first attempt and a retry alike."""
+    updating = nodes_being_updated(ctx)
+    return why_job_cannot_run(ctx, pool, node) or why_control_plane_needs(ctx, node, updating)
 
 
 def start_attempt(ctx: PlanContext, pool: Pool, member: Member) -> None:
@@ -60,6 +67,9 @@ def create_job(
     if why := ctx.snapshot.jobs.why_not_run(attempt.job, ctx.set_key):
         pool.report.add(_not_created(node, attempt, why))
         return
+    if wait := _why_no_longer(ctx, pool, node, attempt):
+        pool.report.add(wait)
+        return
     template = Template(version=attempt.version, image=attempt.image)
     action = CreateJob(
         job=name,
@@ -78,6 +88,17 @@ def create_job(
     advice = "The operator keeps trying. Check its rights, and the namespace's admission rules"
     wait = _not_created(node, attempt, f"{cause}. {advice}")
     pool.report.add(wait if last and last.failed else wait.timed(f"Job {name} to be created"))
+
+
+def _why_no_longer(ctx: PlanContext, pool: Pool, node: Node, attempt: Attempt) -> Wait | None:
+    """The creation of the Job may have been refused for a long time."""
+    if pool.desired and pool.observed.frozen:
+        waiting_for = f"the pool to go on, before Job {job_of(attempt)} updates node {node.name}"
+    elif pool.desired and pool.desired.revision != attempt.revision:
+        waiting_for = f"the update of node {node.name} to begin again, at the new revision"
+    else:
+        return why_control_plane_needs(ctx, node, ())
+    return Wait.expected(WaitReason.UPDATE, waiting_for, Subject(node=node.name))
 
 
 def _not_created(node: Node, attempt: Attempt, why: str) -> Wait:

@@ -9,12 +9,12 @@ from nodepoolset.api import names
 from nodepoolset.api.in_place import Update, UpdateState
 from nodepoolset.api.status import Reason, Step, Ticket
 from nodepoolset.rollout.drain.pinned import pod_not_back
-from nodepoolset.rollout.drain.update_jobs import start_attempt, why_job_cannot_run
+from nodepoolset.rollout.drain.update_jobs import start_attempt, why_not_start_attempt
 from nodepoolset.rollout.gates.hook_runs import CONTROLLER_TAKES
 from nodepoolset.rollout.gates.hooks import run_hooks_on_updated_node
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.actions import DeleteJob
-from nodepoolset.rollout.model.attempts import EFFECT_SHOWS_WITHIN
+from nodepoolset.rollout.model.attempts import EFFECT_SHOWS_WITHIN, Result
 from nodepoolset.rollout.model.availability import Cause, UnavailableReason
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
@@ -30,6 +30,7 @@ from nodepoolset.rollout.model.progress import record_progress
 from nodepoolset.rollout.model.text import quoted, span
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Node
+from nodepoolset.rollout.pools.versions import kubelet_downgrade
 
 # A node that shuts down may fail its Job first. Kubernetes reports it NotReady within this time.
 _SHUTDOWN_SHOWS_WITHIN = 120.0
@@ -222,16 +223,31 @@ class _NodeUpdate:
         revised = pool.desired is not None and pool.desired.revision != self._attempt.revision
         # Until its timeout, a node may be in the middle of its reboot.
         ended = state in (_FAILED, _VERIFYING) or (state is _REBOOTING and self._is_overdue)
+        ended |= state is _CREATING and revised and self._was_never_created()
         if not (ended and (asked or (revised and not pool.outside_window))):
             return
         if self._job and not self._job.ended:
             self._delete_job()
-        elif wait := why_job_cannot_run(ctx, pool, self._node):
+        elif wait := self._why_not_retry():
             pool.report.add(wait)
-        elif self._node.ready:
+        elif self._member.machine.removable:
             own = Subject(node=self._node.name)
             pool.report.waits[:] = [wait for wait in pool.report.waits if wait.subject != own]
             start_attempt(ctx, pool, self._member)
+
+    def _was_never_created(self) -> bool:
+        """No request for the Job has been sent since the rollout to the new revision began."""
+        ctx, rollout = self._ctx, self._pool.ledger.rollout
+        last = ctx.attempts.latest.get(("job", self._job_name))
+        if self._job or not rollout or (last and last.result is Result.RUNNING):
+            return False
+        sent_by = max(rollout.since, (last and last.ended_at) or 0)
+        return ctx.set_timer(sent_by + EFFECT_SHOWS_WITHIN).expired
+
+    def _why_not_retry(self) -> Wait | None:
+        ctx, node, desired = self._ctx, self._node, self._pool.desired
+        version = desired.template.version if desired and self._member.machine.drifted else None
+        return kubelet_downgrade(ctx, node, version) or why_not_start_attempt(ctx, self._pool, node)
 
     @property
     def _deadline(self) -> float:
