@@ -75,7 +75,7 @@ def observe_existing(
         desired,
         stored_template=template,
         revision=revision,
-        limits=Bounds(0, limits_of(*groups).most) if existing.follows_size else None,
+        limits=limits_of(*groups) if existing.follows_size else None,
         zones=tuple(sorted({zone for group in groups for zone in group.zones})),
     )
     return Seen(mode, desired, [_renamed(g, templates, revision) for g in groups], existing)

@@ -7,7 +7,7 @@ from nodepoolset.rollout.capacity.autoscaling import follow_autoscaler, guess_su
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import by_zone
 from nodepoolset.rollout.model.pool import Pool
-from nodepoolset.rollout.model.provider import Group, MachineState
+from nodepoolset.rollout.model.provider import Bounds, Group, MachineState
 from nodepoolset.rollout.model.sizes import spread
 from nodepoolset.rollout.pools.existing import limits_of, state_of
 
@@ -18,8 +18,9 @@ def set_sizes_of_existing(ctx: PlanContext, pool: Pool) -> None:
     replicas = (
         desired.replicas if desired and not (pool.autoscaled or observed.fixed_size) else None
     )
-    if not (observed.frozen or observed.fixed_size):
-        sizes = _within_limits([g for g in observed.groups if g.zones], sizes, replicas)
+    keeps_its_size = observed.untouchable if replicas is None else observed.frozen
+    if not (keeps_its_size or observed.fixed_size):
+        sizes = _within_limits(pool, sizes, replicas)
     pool.ledger.sizes = dict(sorted(sizes.items()))
     if desired and replicas is None:
         pool.desired = replace(desired, replicas=pool.ledger.replicas, zones=())
@@ -49,28 +50,35 @@ def _fixed_sizes(pool: Pool) -> dict[str, int]:
     return dict(sizes)
 
 
-def _within_limits(
-    groups: list[Group], before: dict[str, int], replicas: int | None
-) -> dict[str, int]:
-    """Without `replicas` a group is never grown to its minimum, since the provider does that."""
+def _within_limits(pool: Pool, before: dict[str, int], replicas: int | None) -> dict[str, int]:
+    groups = [group for group in pool.observed.groups if group.zones]
     owners = {machine.zone: group.name for group in groups for machine in group.machines}
     owners |= {zone: group.name for group in groups for zone in group.zones}
     shares = {g.name: {z: n for z, n in before.items() if owners.get(z) == g.name} for g in groups}
-    totals = {g.name: min(sum(shares[g.name].values()), limits_of(g).most) for g in groups}
+    limits = {g.name: limits_of(g) if replicas is not None else _followed(pool, g) for g in groups}
+    totals = {name: limits[name].clamp(sum(share.values())) for name, share in shares.items()}
 
     def per_zone(group: Group) -> float:
         return totals[group.name] / len(group.zones)
 
-    if replicas is not None:
-        totals = {group.name: limits_of(group).clamp(totals[group.name]) for group in groups}
-        missing = replicas - sum(totals.values())
-        for _ in range(missing):
-            with_room = (group for group in groups if totals[group.name] < limits_of(group).most)
-            totals[min(with_room, key=per_zone).name] += 1
-        for _ in range(-missing):
-            above = (group for group in groups if totals[group.name] > limits_of(group).least)
-            totals[max(above, key=per_zone).name] -= 1
+    missing = 0 if replicas is None else replicas - sum(totals.values())
+    for _ in range(missing):
+        with_room = (group for group in groups if totals[group.name] < limits[group.name].most)
+        totals[min(with_room, key=per_zone).name] += 1
+    for _ in range(-missing):
+        above = (group for group in groups if totals[group.name] > limits[group.name].least)
+        totals[max(above, key=per_zone).name] -= 1
     sizes = Counter[str]()
     for group in groups:
         sizes.update(spread(totals[group.name], group.zones, shares[group.name], (), even=False))
     return dict(sizes)
+
+
+def _followed(pool: Pool, group: Group) -> Bounds:
+    """Outside a rollout it is the provider that refills a group, and both would do it twice.
+
+    In a rollout, an autoscaler counts the surge toward the minimum, and may remove too many.
+    """
+    least, most = limits_of(group)
+    present = sum(machine.state is not MachineState.DELETING for machine in group.machines)
+    return Bounds(least if pool.ledger.slot else min(least, present), most)
