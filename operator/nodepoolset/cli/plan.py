@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -49,10 +50,14 @@ async def show_plan(
     *,
     compare: bool,
     strict: bool,
+    new_templates: frozenset[str],
 ) -> int:
     checked = check_file(file)
     if mistakes := [f"{each.name}: {mistake}" for each in checked for mistake in each.mistakes]:
         raise UserError("\n  ".join(["The file is not valid:", *mistakes]))
+    pools = (pool for each in checked if each.resource for pool in each.resource.spec.node_pools)
+    if unknown := sorted(new_templates - {pool.name for pool in pools if pool.existing}):
+        raise UserError(f"--new-template: the file has no pool {quoted(unknown[0])} with existing.")
     previews = []
     async with session(target) as api, AsyncExitStack() as stack:
         other = connect(target.kubeconfig, workload_context)
@@ -63,7 +68,7 @@ async def show_plan(
             if each.resource
         ):
             await require(api, names.PLURAL, wanted.metadata.namespace)
-            reading = await read(api, workload, wanted)
+            reading = replace(await read(api, workload, wanted), new_templates=new_templates)
             previews.append(preview(reading, wanted, pace, time.time(), compare=compare))
     if output is Format.JSON:
         print(json.dumps({"sets": [each.to_wire() for each in previews]}, indent=2))
@@ -150,6 +155,8 @@ def _effects(pool: PoolChange) -> str:
         "create": f"create {counted(pool.replicas_after, 'node')}",
         "delete": f"drain and delete {counted(pool.replicas_before, 'node')}",
         "orphan": "orphan; its machines keep running",
+        "claim": "claim existing groups, and replace their outdated nodes",
+        "release": "restore and release existing groups; their machines keep running",
     }
     if nodes := pool.nodes:
         descriptions |= {

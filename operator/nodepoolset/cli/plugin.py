@@ -54,6 +54,10 @@ def plan(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 on a warning, but not on a note.")
     ] = False,
+    new_template: Annotated[
+        list[str] | None,
+        typer.Option(metavar="POOL", help="Assume a new template for this pool's existing groups."),
+    ] = None,
     boot_time: Annotated[
         str, duration_option("Assumed time from request to Ready node, or of a reboot.")
     ] = "90s",
@@ -78,7 +82,16 @@ def plan(
     target = Target.of(call, kubeconfig, context, namespace)
     pace = Pace(*map(seconds, (boot_time, delete_time, pod_start_time, pod_stop_time, update_time)))
     _run_and_exit(
-        show_plan(target, file, workload_context, pace, output, compare=compare, strict=strict)
+        show_plan(
+            target,
+            file,
+            workload_context,
+            pace,
+            output,
+            compare=compare,
+            strict=strict,
+            new_templates=frozenset(new_template or ()),
+        )
     )
 
 

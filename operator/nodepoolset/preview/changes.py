@@ -68,6 +68,10 @@ def change_of(
         }
     if pool.observed.skipped:
         effects = {"skipped": True}
+    elif pool.observed.mode is Mode.RELEASING:
+        effects = {"release": True}
+    elif pool.observed.existing and pool.observed.taking_over:
+        effects = {"claim": True}
     elif pool.observed.mode is not Mode.ACTIVE:
         orphaned = pool.observed.status.phase is PoolPhase.ORPHANED
         effects = {"delete" if pool.observed.mode is Mode.DELETING else "orphan": not orphaned}

@@ -14,6 +14,7 @@ from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.changes import change_of, differences, set_fields
 from nodepoolset.preview.deployments import note_on_deployments
+from nodepoolset.preview.existing import notes_on_existing, refused_groups, unclaimed_groups
 from nodepoolset.preview.fixes import FIXABLE, Fixes, fixes_for
 from nodepoolset.preview.gates import job_blockers, notes_on_gates, with_gates
 from nodepoolset.preview.in_place import empty_selections, update_blockers, updates_in_place
@@ -71,7 +72,7 @@ def preview(
     selected = {member.name for _, member in ctx.members() if not member.deselected}
 
     def run(policy: int, fixes: Fixes, variant: NodePoolSet = wanted) -> Outcome:
-        runnable = _unattended(_without_adoptions(_applied(variant, live, policy, now)), pace)
+        runnable = _unattended(_without_unseen_groups(_applied(variant, live, policy, now)), pace)
         return simulate(_world(reading, wanted, pace, now, fixes), runnable, selected)
 
     def with_assumed_fixes(outcome: Outcome) -> Forecast:
@@ -97,9 +98,16 @@ def preview(
         exists=live is not None,
         differences=differences(set_fields(live.spec), set_fields(wanted.spec)) if live else [],
         pools=pools,
-        warnings=[*dropped_pools(live, wanted), *discarded_data(ctx, leaving), *jobs, *blockers],
+        warnings=[
+            *dropped_pools(live, wanted),
+            *refused_groups(live, wanted),
+            *discarded_data(ctx, leaving),
+            *jobs,
+            *blockers,
+        ],
         notes=[
             *empty_selections(ctx),
+            *notes_on_existing(live, wanted, reading.new_templates),
             *checks_that_are_off(reading.forbidden),
             *note_on_deployments(reading, wanted),
             *notes_on_gates(ctx, reading),
@@ -225,8 +233,8 @@ def _adopting(resource: NodePoolSet, status: Status) -> list[str]:
     ]
 
 
-def _without_adoptions(resource: NodePoolSet) -> NodePoolSet:
-    left_out = _adopting(resource, resource.status)
+def _without_unseen_groups(resource: NodePoolSet) -> NodePoolSet:
+    left_out = [*_adopting(resource, resource.status), *unclaimed_groups(resource, resource.status)]
     pools = [pool for pool in resource.spec.node_pools if pool.name not in left_out]
     return resource.model_copy(
         update={"spec": resource.spec.model_copy(update={"node_pools": pools})}

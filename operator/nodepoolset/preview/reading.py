@@ -32,6 +32,8 @@ class Reading:
     """None if the user may not list them."""
     cron_jobs: Mapping[str, CronJob | None] = field(default_factory=dict)
     """Those of the hooks and updates that the user may get. None means that it does not exist."""
+    new_templates: frozenset[str] = frozenset()
+    """The pools whose existing groups are assumed to get another template."""
 
     @property
     def forbidden(self) -> set[str]:

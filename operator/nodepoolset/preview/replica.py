@@ -15,6 +15,7 @@ from nodepoolset.cluster.api import Json
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.preview.agents import Agents, assumed_daemon_sets
 from nodepoolset.preview.deployments import copy_deployments
+from nodepoolset.preview.existing import copy_existing_groups
 from nodepoolset.preview.fixes import Fixes
 from nodepoolset.preview.in_place import updates_in_place
 from nodepoolset.preview.reading import Reading
@@ -80,6 +81,11 @@ def _copy_provider(
     ours = [node for node in nodes if _belongs(node, wanted.metadata)]
     cloud.default_zones = tuple(sorted({_zone_of(n) for n in ours or nodes[:1]})) or ("default",)
     _copy_groups(world, reading.live or _orphaned(wanted, ours), ours)
+    for stored in reading.live.status.pools if reading.live else ():
+        if stored.ledger and stored.ledger.claimed:
+            own = [node for node in ours if node.labels.get(names.POOL_LABEL) == stored.name]
+            copy_existing_groups(cloud, stored, own, reading.new_templates)
+    cloud.list_existing(wanted.spec.existing_groups)
     for pool in wanted.spec.node_pools:
         model = next((n for n in ours if n.labels.get(names.POOL_LABEL) == pool.name), None)
         cloud.shapes[pool.name] = shape = _shape_for(pool, model)
@@ -146,7 +152,7 @@ def _zone_of(node: Node) -> str:
 def _orphaned(wanted: NodePoolSet, nodes: list[Node]) -> NodePoolSet:
     """A new set takes back what a deleted one of its name has orphaned."""
     pools = []
-    for name in (pool.name for pool in wanted.spec.node_pools):
+    for name in (pool.name for pool in wanted.spec.node_pools if not pool.existing):
         members = (node.labels for node in nodes if node.labels.get(names.POOL_LABEL) == name)
         sizes = Counter(labels.get(names.REVISION_LABEL, "") for labels in members)
         groups = [GroupStatus(name=f"{name}-{r}", revision=r, size=n) for r, n in sizes.items()]
@@ -161,7 +167,9 @@ def _copy_groups(world: World, live: NodePoolSet, nodes: list[Node]) -> None:
     for pool in reversed(live.status.pools):  # groups made on demand before their template
         entry, _, value = pool.name.partition("/")
         desired, sizes = by_name.get(entry), pool.ledger.sizes if pool.ledger else {}
-        for group in (each for each in pool.groups if each.name not in world.cloud.groups):
+        claimed = pool.ledger.claimed or () if pool.ledger else ()
+        made = (each for each in pool.groups if not (each.template or each.name in claimed))
+        for group in (each for each in made if each.name not in world.cloud.groups):
             labels = {names.POOL_LABEL: entry, names.REVISION_LABEL: group.revision}
             labels |= (
                 {names.DEMAND_LABEL: value, names.PLACEMENT_GROUP_LABEL: value} if value else {}

@@ -38,7 +38,7 @@ class PoolChange(Model):
     """What happens to the pool.
 
     The values are: nothing, in place, resize, replace, clean up, create, adopt, delete, orphan and
-    skipped. With InPlace, also update, record and release.
+    skipped. With InPlace, also update, record and release. With existing, also claim and release.
     """
     replicas_before: int
     replicas_after: int

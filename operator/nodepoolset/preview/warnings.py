@@ -55,7 +55,9 @@ def preflight_blockers(ctx: PlanContext, leaving: Collection[str]) -> Iterator[B
 
 def _provider_pool_labels(pool: Pool, pod: Pod) -> Iterator[Blocker]:
     keys = {requirement.key for term in pod.placement.terms for requirement in term}
-    changing = [names.REVISION_LABEL] if pool.in_place else PROVIDER_POOL_LABELS
+    changing = (
+        [names.REVISION_LABEL] if pool.in_place or pool.observed.existing else PROVIDER_POOL_LABELS
+    )
     for key in sorted(keys.intersection(changing)):
         message = (
             f"Pod {pod.key} selects the label {key}, whose value changes with each "
@@ -84,7 +86,8 @@ def dropped_pools(live: NodePoolSet | None, wanted: NodePoolSet) -> Iterator[Blo
     noun = "nodes" if updates_in_place(wanted) else "machines"
     for pool in live.spec.node_pools if live else ():
         if pool.name not in kept:
-            deleted = (pool.deletion_policy or wanted.spec.deletion_policy) is DeletionPolicy.DELETE
+            policy = pool.deletion_policy or wanted.spec.deletion_policy
+            deleted = policy is DeletionPolicy.DELETE and not pool.existing
             fate = "be drained and deleted" if deleted else "keep running, but no longer be managed"
             message = (
                 f"The file lacks pool {pool.name} of the live set, so its {noun} will "
