@@ -127,3 +127,6 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - rule: '!has(self.spec.size) || self.metadata.name.size() <= 52'
+          message: metadata.name must be at most 52 characters, because it begins the names of the nodes

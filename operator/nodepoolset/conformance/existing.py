@@ -1,82 +1,38 @@
 """The optional tests, for a backend that rolls groups which someone else defines."""
 
 from dataclasses import replace
-from typing import cast
 
 from nodepoolset.api.status import Phase
 from nodepoolset.conformance.caller import Caller
 from nodepoolset.conformance.existing_rig import (
     ChangesLimits,
-    Definition,
-    ExistingRig,
     FixesSizes,
     MakesGroups,
+)
+from nodepoolset.conformance.existing_rollouts import ExistingRollouts
+from nodepoolset.conformance.existing_steps import (
+    change_template,
+    define,
+    expect_recorded,
+    expect_refused,
+    expect_released,
+    expect_restored,
+    rig_of,
 )
 from nodepoolset.conformance.group_caller import GroupCaller, ids_of, state_of
 from nodepoolset.conformance.harness import Harness
 from nodepoolset.conformance.running import controls, on_the_rig
-from nodepoolset.errors import Failed
-from nodepoolset.rollout.model.provider import Group
 
 _TOKENS = [letter * 10 for letter in "abc"]
 
 
-def _rig(run: Harness) -> ExistingRig:
-    return cast(ExistingRig, run.rig)
+class ExistingConformance(ExistingRollouts):
+    """These tests call the backend directly. Those of the base class run the operator."""
 
-
-async def _define(run: Harness, size: int = 2, suffix: str = "web") -> str:
-    return await _rig(run).define_group(f"{run.name}-{suffix}", size)
-
-
-async def _change_template(ours: GroupCaller) -> tuple[Group, Definition]:
-    old = await ours.sees("the group", bool)
-    await _rig(ours.run).change_template(ours.name, "new")
-    group = await ours.sees("a new revision", lambda group: group.revision != old.revision)
-    return group, await _rig(ours.run).definition_of(ours.name)
-
-
-async def _expect_recorded(ours: GroupCaller, before: Definition) -> None:
-    """The template is the owner's, and the backend reports any setting that it has changed."""
-    now = await _rig(ours.run).definition_of(ours.name)
-    assert (now.identity, now.template) == (before.identity, before.template), "not ours to change"
-    if (now.limits, now.settings) != (before.limits, before.settings):
-        group = await ours.sees("Existing.changed", lambda group: state_of(group).changed)
-        assert state_of(group).limits == before.limits, "Existing.limits must be the owner's"
-
-
-async def _expect_restored(ours: GroupCaller, before: Definition) -> None:
-    """Only the marks of the claim may differ."""
-    await ours.sees("that nothing is changed", lambda group: not state_of(group).changed)
-    now = await _rig(ours.run).definition_of(ours.name)
-    assert replace(now, marks=()) == replace(before, marks=()), "the group was not restored"
-
-
-async def _expect_released(run: Harness, group: str, before: Definition) -> None:
-    now = await _rig(run).definition_of(group)
-    assert replace(now, marks=()) == replace(before, marks=()), "the group was not restored"
-    assert set(now.marks) == set(before.marks), "the group was not released"
-
-
-async def _expect_refused(rival: GroupCaller) -> str:
-    """Returns the refusal. The rival can neither claim the group nor release it."""
-    before = await _rig(rival.run).definition_of(rival.name)
-    seen = state_of(await rival.sees("a refusal", lambda group: state_of(group).refusal))
-    assert not seen.claimed
-    try:
-        await rival.caller.once(lambda: rival.caller.backend.claim(rival.name, "a"))
-    except Failed:
-        await rival.restore(release=True)
-        assert await _rig(rival.run).definition_of(rival.name) == before, "another set changed it"
-        return seen.refusal or ""
-    raise AssertionError("a second set claimed the group")
-
-
-class ExistingConformance:
     @on_the_rig
     async def test_existing_groups_are_listed(self, run: Harness) -> None:
-        name, _ = await _define(run), await _define(run, 1, "unlisted")
-        before, writes = await _rig(run).definition_of(name), run.writes
+        name, _ = await define(run), await define(run, 1, "unlisted")
+        before, writes = await rig_of(run).definition_of(name), run.writes
         caller = await Caller.start(run, existing={name: "a", f"{run.name}-missing": "b"})
         group = await GroupCaller(run, caller, name).sees_running(2)
         assert [(g.name, g.pool) for g in await caller.observe_until(bool)] == [(name, "a")]
@@ -91,19 +47,19 @@ class ExistingConformance:
 
     @on_the_rig
     async def test_only_one_set_claims_an_existing_group(self, run: Harness) -> None:
-        name = await _define(run)
-        before = await _rig(run).definition_of(name)
+        name = await define(run)
+        before = await rig_of(run).definition_of(name)
         ours = await GroupCaller.start(run, name)
         group = await ours.claim()
         assert (group.pool, state_of(group).refusal) == ("a", None)
-        await _expect_restored(ours, before)
+        await expect_restored(ours, before)
 
         rival = await GroupCaller.start(run, name, of_set="rival")
-        assert f"{run.name}/{run.name}" in await _expect_refused(rival)
+        assert f"{run.name}/{run.name}" in await expect_refused(rival)
 
         await ours.restore(release=True)
         await ours.sees("the release", lambda group: not state_of(group).claimed)
-        await _expect_released(run, name, before)
+        await expect_released(run, name, before)
         await rival.sees("no refusal", lambda group: not state_of(group).refusal)
         await rival.claim()
 
@@ -114,14 +70,14 @@ class ExistingConformance:
         run.start_operator()
         [group] = (await run.reaches(Phase.READY)).status.pools[0].groups
         await run.kill_operator()
-        await _expect_refused(await GroupCaller.start(run, group.name, of_set="rival"))
+        await expect_refused(await GroupCaller.start(run, group.name, of_set="rival"))
 
     @on_the_rig
     async def test_each_machine_keeps_the_revision_it_was_built_from(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.claim()
         old = await ours.sees_running(2)
-        new, _ = await _change_template(ours)
+        new, _ = await change_template(ours)
         await ours.grow(_TOKENS[:1])
         await ours.sees_running(3)
 
@@ -133,44 +89,46 @@ class ExistingConformance:
 
     @on_the_rig
     async def test_growth_past_the_maximum_can_be_repeated(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.claim()
         old = await ours.sees_running(2)
-        _, before = await _change_template(ours)
+        _, before = await change_template(ours)
         await ours.grow(_TOKENS[:2])
         ours = await ours.restarted()
         await ours.sees("the group", bool)
         await ours.grow(_TOKENS[1:])
-        assert (await _rig(run).definition_of(ours.name)).size == 5, "one machine per token"
+        assert (await rig_of(run).definition_of(ours.name)).size == 5, "one machine per token"
 
         group = await ours.sees_running(5)
         added = [each for each in group.machines if each.id not in ids_of(old)]
         assert sorted(each.token or "" for each in added) == _TOKENS
         await run.until(lambda: all(run.node(each.provider_id) for each in added))
-        await _expect_recorded(ours, before)
+        await expect_recorded(ours, before)
         assert run.rig.made == 5
 
     @on_the_rig
     async def test_one_machine_is_removed_below_the_minimum(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run, 3))
-        before = await _rig(run).definition_of(ours.name)
+        ours = await GroupCaller.start(run, await define(run, 3))
+        before = await rig_of(run).definition_of(ours.name)
         await ours.claim()
         old = await ours.sees_running(3)
         middle = sorted(old.machines, key=lambda each: each.id)[1]
         await ours.remove(middle)
-        assert (await _rig(run).definition_of(ours.name)).size == 2, "the group must shrink by one"
+        assert (await rig_of(run).definition_of(ours.name)).size == 2, (
+            "the group must shrink by one"
+        )
         assert ids_of(await ours.sees_running(2)) == ids_of(old) - {middle.id}, "the wrong machine"
 
         await ours.remove(middle)
-        await _expect_recorded(ours, before)
-        assert ((await _rig(run).definition_of(ours.name)).size, run.rig.made) == (2, 3)
+        await expect_recorded(ours, before)
+        assert ((await rig_of(run).definition_of(ours.name)).size, run.rig.made) == (2, 3)
 
     @on_the_rig
     async def test_a_new_instance_restores_the_settings(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.claim()
         first, second = (await ours.sees_running(2)).machines
-        _, before = await _change_template(ours)
+        _, before = await change_template(ours)
         await ours.remove(first)
         await ours.sees_running(1)
         await ours.grow(_TOKENS[:2])
@@ -180,30 +138,30 @@ class ExistingConformance:
 
         ours = await ours.restarted()
         await ours.sees("the claim", lambda group: state_of(group).claimed)
-        await _expect_recorded(ours, before)
+        await expect_recorded(ours, before)
         await ours.restore()
-        await _expect_restored(ours, before)
+        await expect_restored(ours, before)
         group = await ours.sees_running(2)
         assert (ids_of(group), state_of(group).claimed, run.rig.made) == (ids_of(left), True, 4)
 
     @on_the_rig
     async def test_restoring_removes_no_machine(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.claim()
         await ours.grow(_TOKENS[:1])
         grown = await ours.sees_running(3)
         await ours.restore(release=True)
-        assert (await _rig(run).definition_of(ours.name)).size == 3, "restore shrank the group"
+        assert (await rig_of(run).definition_of(ours.name)).size == 3, "restore shrank the group"
         group = await ours.sees("the release", lambda group: not state_of(group).claimed)
         assert ids_of(group) == ids_of(grown)
 
     @on_the_rig
     async def test_a_later_change_by_the_owner_wins(self, run: Harness) -> None:
         owner = controls(run, ChangesLimits)
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.claim()
         first, _ = (await ours.sees_running(2)).machines
-        _, before = await _change_template(ours)
+        _, before = await change_template(ours)
         await ours.grow(_TOKENS[:1])
         await ours.sees_running(3)
         await owner.change_maximum(ours.name, 7)
@@ -213,13 +171,13 @@ class ExistingConformance:
         await ours.remove(first)
         await ours.sees_running(2, without=first)
         await ours.restore()
-        await _expect_restored(ours, replace(before, limits=limits))
+        await expect_restored(ours, replace(before, limits=limits))
 
     @on_the_rig
     async def test_a_group_that_is_no_longer_listed_is_released(self, run: Harness) -> None:
-        ours = await GroupCaller.start(run, await _define(run))
+        ours = await GroupCaller.start(run, await define(run))
         await ours.sees_running(2)
-        group, before = await _change_template(ours)
+        group, before = await change_template(ours)
         await ours.claim()
         await ours.grow(_TOKENS[:1])
         await ours.sees_running(3)
@@ -230,7 +188,7 @@ class ExistingConformance:
         group = await ours.sees("the claimed group", bool)
         assert (group.pool, state_of(group).claimed, len(group.machines)) == ("a", True, 2)
         await ours.restore(release=True)
-        await _expect_released(run, ours.name, before)
+        await expect_released(run, ours.name, before)
         await ours.caller.observe_until(lambda groups: not groups, "that the set has no group")
         await replace(ours, name=f"{run.name}-missing").restore(release=True)
 
@@ -241,7 +199,7 @@ class ExistingConformance:
         old = await ours.sees_running(2)
         assert state_of(old).fixed_size == 2, "Existing.fixed_size must be set"
         assert state_of(old).why_fixed
-        new, before = await _change_template(ours)
+        new, before = await change_template(ours)
         await ours.claim()
         kept, removed = old.machines
         await ours.remove(removed)
@@ -251,4 +209,4 @@ class ExistingConformance:
         assert revisions == {True: old.revision, False: new.revision}, "wrong revisions"
         assert (state_of(group).fixed_size, run.rig.made) == (2, 3)
         await ours.restore(release=True)
-        await _expect_released(run, name, before)
+        await expect_released(run, name, before)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from http import HTTPStatus
 from itertools import count
@@ -272,7 +272,9 @@ class FakeBackend(Backend[Config]):
             if deleting := self._cloud_is_deleting():
                 raise RetryAfter(deleting)  # an earlier call may have made some of the machines
             source = FakeGroup.model_validate(found)
-            async with self._claims.growing(source, tokens):
+            async with (
+                nullcontext() if source.made_by_a_set else self._claims.growing(group, tokens)
+            ):
                 for token in tokens:
                     with tolerating(HTTPStatus.CONFLICT):
                         await self._api.create(MACHINES, new_machine(source, zone, token))
@@ -285,7 +287,8 @@ class FakeBackend(Backend[Config]):
                 if live.status.provider_id != machine.provider_id:
                     raise RetryAfter(f"machine {machine.id} has only just started")
                 version = live.metadata.resource_version
-                async with self._claims.removing(live):
+                ours = (known := self._groups.items.get(group)) and known.made_by_a_set
+                async with nullcontext() if ours else self._claims.removing(live):
                     await self._api.delete(at, {"preconditions": {"resourceVersion": version}})
 
     async def delete(self, group: str) -> None:

@@ -48,13 +48,10 @@ class Claims:
             await self._patch(group, patch)
 
     @asynccontextmanager
-    async def growing(self, group: FakeGroup, tokens: Sequence[str]) -> AsyncIterator[None]:
+    async def growing(self, name: str, tokens: Sequence[str]) -> AsyncIterator[None]:
         """Raises the maximum of an existing group, so that the tokens' machines may stay."""
-        if group.made_by_a_set:
-            yield
-            return
         async with self._one_at_a_time:
-            group = await self._claimed(name := group.metadata.name)
+            group = await self._claimed(name)
             if size := group.spec.size:
                 if size.fixed:
                     raise Failed(Reason.PROVIDER_ERROR, f"the size of group {name} is fixed")
@@ -69,14 +66,11 @@ class Claims:
     @asynccontextmanager
     async def removing(self, machine: FakeMachine) -> AsyncIterator[None]:
         """Lowers the minimum of an existing group, or the cloud would replace the machine."""
-        if names.SET_LABEL in machine.metadata.labels or not machine.alive:
-            yield
-            return
         async with self._one_at_a_time:
             group = await self._claimed(name := machine.spec.group)
             if (size := group.spec.size) and not size.fixed:
                 count = len(await self._alive(name) - {machine.metadata.name})
-                if count < size.min:
+                if machine.alive and count < size.min:
                     limits = Bounds(count, size.max)
                     await self._patch(group, patch_to(limits, owners_limits(group, size)))
             yield
@@ -89,7 +83,7 @@ class Claims:
         return FakeGroup.model_validate(found) if found else None
 
     async def _claimed(self, name: str) -> FakeGroup:
-        if (group := await self._read(name)) and group.owner == self._set:
+        if (group := await self._read(name)) and self._is_ours(group):
             return group
         raise Failed(Reason.PROVIDER_ERROR, f"this set has not claimed group {name}")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from nodepoolset.api import names
-from nodepoolset.api.base import Input, Model, Rule
+from nodepoolset.api.base import Input, Model, Rule, cel
 from nodepoolset.api.crd import Column, custom_resource_definition
 from nodepoolset.api.resource import Metadata
 from nodepoolset.api.values import Duration, Quantity, Zone
@@ -237,9 +237,15 @@ def definitions() -> list[dict[str, Any]]:
         Column("Image", ".status.builtFrom.image"),
         Column("Problem", ".status.reason"),
     ]
+    short_name = cel(
+        "!has(self.spec.size) || self.metadata.name.size() <= 52",
+        "metadata.name must be at most 52 characters, because it begins the names of the nodes",
+    )
     return [
         custom_resource_definition(FakeCloud, plural="fakeclouds", scope="Cluster"),
-        custom_resource_definition(FakeGroup, plural="fakegroups", scope="Cluster", columns=image),
+        custom_resource_definition(
+            FakeGroup, plural="fakegroups", scope="Cluster", columns=image, rules=[short_name]
+        ),
         custom_resource_definition(
             FakeMachine, plural="fakemachines", scope="Cluster", columns=state
         ),
