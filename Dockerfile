@@ -11,7 +11,7 @@ COPY operator /source/operator
 RUN python3 -m venv --without-pip /opt/nodepoolset \
     && /build/bin/pip wheel --quiet --no-index --find-links /wheels --no-deps -w /wheels /source \
     && /build/bin/pip --python /opt/nodepoolset/bin/python install --quiet \
-        --no-index --find-links /wheels 'nodepoolset[gke]'
+        --no-index --find-links /wheels 'nodepoolset[aws,gke]'
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/nodepoolset /opt/nodepoolset

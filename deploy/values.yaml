@@ -32,6 +32,8 @@ ownCluster:
 
 # Enabling a backend grants the permissions that it needs. Sets cannot use a disabled backend.
 backends:
+  # For the operator's own AWS identity, see serviceAccount.annotations.
+  aws: {enabled: false}
   gke: {enabled: false}
   clusterAPI:
     enabled: false
@@ -57,6 +59,7 @@ crds:
   install: true
 
 serviceAccount:
+  # Such as eks.amazonaws.com/role-arn or iam.gke.io/gcp-service-account.
   annotations: {}
 
 logLevel: info

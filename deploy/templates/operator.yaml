@@ -59,7 +59,7 @@ spec:
         {{- end }}
         {{- /* Always on, since any set may name a workload cluster that runs a fake cloud. */}}
         - --backend=fake
-        {{- range $value, $name := dict "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" "nodes" "nodes" }}
+        {{- range $value, $name := dict "aws" "aws" "gke" "gke" "clusterAPI" "cluster-api" "hypershift" "hypershift" "nodes" "nodes" }}
         {{- if dig $value "enabled" false $.Values.backends }}
         - --backend={{ $name }}
         {{- end }}

@@ -85,6 +85,10 @@ def make_rig(sandbox, operator_kubeconfig, monkeypatch):
             from tests.standins.gke import GkeRig  # its imports take seconds
 
             return GkeRig(*given, monkeypatch)
+        if backend == "aws":
+            from tests.standins.aws import AwsRig
+
+            return AwsRig(*given, monkeypatch)
         if backend == "fake":
             return FakeRig(*given)
         rig = {"cluster-api": ClusterApiRig, "hypershift": HyperShiftRig}[backend](*given)

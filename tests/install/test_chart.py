@@ -14,7 +14,7 @@ from tests.support.release import CHART, helm
 
 ROOT = CHART.parent
 ON = {"enabled": True}
-BACKENDS = {"gke": ON, "clusterAPI": ON, "hypershift": ON, "nodes": ON}
+BACKENDS = {"aws": ON, "gke": ON, "clusterAPI": ON, "hypershift": ON, "nodes": ON}
 EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
 EVERYTHING |= {"surgeNamespaces": ["shop"]}
 EVERYTHING |= {"jobNamespaces": ["ceph"], "outboundHosts": ["prometheus.monitoring"]}
@@ -74,6 +74,7 @@ def test_who_is_trusted(given, trusted):
 @pytest.mark.parametrize(
     ("backend", "groups"),
     [
+        ("aws", set()),
         ("gke", set()),
         (
             "clusterAPI",

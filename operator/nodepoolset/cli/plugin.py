@@ -293,3 +293,31 @@ def gke(
 
     where = {"project": project, "location": location, "cluster": cluster}
     print_import(*asyncio.run(adopting_set(where, key_file)), output)
+
+
+@importers.command()
+def aws(
+    region: Annotated[str, typer.Option(help="The cluster's region.")],
+    cluster: Annotated[
+        str, typer.Option(help="Its name, as in the tag kubernetes.io/cluster/NAME.")
+    ],
+    key_file: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="An access key, as JSON. Defaults to the credentials that the AWS CLI uses.",
+        ),
+    ] = None,
+    output: Output = Format.TEXT,
+) -> None:
+    """Print a paused set that rolls a cluster's Auto Scaling groups."""
+    import asyncio
+
+    from nodepoolset.cli.files import print_import
+
+    with needing_extra("aws"):
+        from nodepoolset.manifests.aws import rolling_set
+
+    where = {"region": region, "cluster": cluster}
+    print_import(*asyncio.run(rolling_set(where, key_file)), output)

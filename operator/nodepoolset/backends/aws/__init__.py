@@ -1,0 +1,1 @@
+"""Self-managed EC2 Auto Scaling groups, which someone else defines."""

@@ -1,0 +1,51 @@
+"""The AWS identity of a set: an access key from a Secret, or the operator's own."""
+
+from typing import Annotated
+
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, ValidationError
+
+from nodepoolset.backends.protocol import Scope
+from nodepoolset.errors import UserError
+
+# Any other character would make the HTTP client raise an error that quotes the header.
+_Printable = Annotated[str, Field(max_length=8192, pattern="^[!-~]+$")]
+
+
+def _at(name: str) -> AliasChoices:
+    """The AWS CLI prints a key alone, or under one of two names."""
+    return AliasChoices(name, AliasPath("AccessKey", name), AliasPath("Credentials", name))
+
+
+class Key(BaseModel):
+    """The only fields that are read from a Secret. It can name no endpoint, role or program."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: _Printable = Field(validation_alias=_at("AccessKeyId"), repr=False)
+    secret: _Printable = Field(validation_alias=_at("SecretAccessKey"), repr=False)
+    session: _Printable | None = Field(None, validation_alias=_at("SessionToken"), repr=False)
+
+
+def key_of(scope: Scope) -> Key | None:
+    """None stands for the operator's own identity."""
+    if scope.credentials is not None:
+        return key_from(scope.credentials, "spec.backend.credentialsSecretRef")
+    if not scope.trusted:
+        raise UserError(
+            f"spec.backend.credentialsSecretRef: sets in namespace {scope.namespace} may not use "
+            "the operator's own cloud identity. Name a Secret with an access key, or have an "
+            "admin add the namespace to the chart's trustedNamespaces"
+        )
+    return None
+
+
+def key_from(content: bytes, field: str) -> Key:
+    # Windows PowerShell writes UTF-16 when output is redirected to a file.
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        return Key.model_validate_json(content.decode(encoding))
+    except (ValidationError, ValueError):
+        raise UserError(
+            f"{field}: it holds no JSON object with AccessKeyId and SecretAccessKey; store what "
+            "aws iam create-access-key --output json prints"
+        ) from None
