@@ -14,7 +14,8 @@
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
 {{- with .Values.backends.clusterAPI }}
 {{- if .enabled }}
-- {apiGroups: [cluster.x-k8s.io], resources: [clusters, machinesets], verbs: [list, watch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [list, watch]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinesets], verbs: [list, watch, patch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, watch, patch, delete]}
 - apiGroups: [cluster.x-k8s.io]
   resources: [machinedeployments]

@@ -3,9 +3,11 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
-from nodepoolset.cluster.api import CORE, path
+from nodepoolset.cluster.api import CORE, path, tolerating
 from nodepoolset.cluster.watch import Watch
+from nodepoolset.conformance import Definition
 from tests.standins import kubeadm
 from tests.standins.base import StandIn
 from tests.standins.cluster_api_controllers import (
@@ -14,9 +16,11 @@ from tests.standins.cluster_api_controllers import (
     GROUP,
     UNINITIALIZED,
     annotations_of,
+    is_hooked,
     name_of,
 )
 from tests.standins.cluster_api_controllers import condition as condition
+from tests.standins.cluster_api_topology import Topology, deployment_name, entries_of
 
 INFRASTRUCTURE = f"infrastructure.{GROUP}"
 KINDS = ("machinedeployments", "machinesets", "machines")
@@ -198,7 +202,12 @@ class ClusterApiRig(Controllers):
         )
         await self.make_template("base")
         await kubeadm.make_template(self.api, self.namespace, "join")
+        self._topology, self.images = Topology(self), {}
         self.keep_reconciling(self.reconcile, *map(self.path, KINDS))
+
+    async def reconcile(self):
+        await self._topology.reconcile()
+        await super().reconcile()
 
     async def begin_cluster_deletion(self):
         await self.begin_deletion(self.path("clusters", "prod"))
@@ -210,6 +219,7 @@ class ClusterApiRig(Controllers):
     async def boot(self, machine):
         template = await self.api.get(self.templates(machine["spec"]["infrastructureRef"]["name"]))
         image = template["spec"]["template"]["spec"].get("ami", {}).get("id")
+        self.images[name_of(machine)] = image
         labels, own = await kubeadm.registration_of(self.api, machine)
         taints = [*own, UNINITIALIZED]
         await self.start_vm(name_of(machine), self.zone_of(machine), image, labels, taints)
@@ -219,21 +229,96 @@ class ClusterApiRig(Controllers):
         found = await self.api.find(self.templates(reference["name"]))
         return None if found else f"{reference['kind']} does not exist"
 
-    async def make_foreign_pool(self, name, size, **fields):
-        await self.make_template(f"{name}-aws", ami={"id": "old"}, **fields)
+    def _machine(self, template):
         join = {
             "apiGroup": "bootstrap.cluster.x-k8s.io",
             "kind": "KubeadmConfigTemplate",
             "name": "join",
         }
-        aws = {"apiGroup": INFRASTRUCTURE, "kind": "AWSMachineTemplate", "name": f"{name}-aws"}
-        machine = {
+        aws = {"apiGroup": INFRASTRUCTURE, "kind": "AWSMachineTemplate", "name": template}
+        return {
             "version": "v1.33.0",
             "failureDomain": self.zones[0],
             "bootstrap": {"configRef": join},
             "infrastructureRef": aws,
         }
-        await self.api.create(
-            self.path("machinedeployments"), self.as_served(deployment(name, "prod", machine, size))
-        )
+
+    async def make_foreign_pool(self, name, size, **fields):
+        await self.make_template(f"{name}-aws", ami={"id": "old"}, **fields)
+        body = deployment(name, "prod", self._machine(f"{name}-aws"), size)
+        await self.api.create(self.path("machinedeployments"), self.as_served(body))
         await self.until_running(size)
+
+    def manifest(self, name, template, replicas=None):
+        """A MachineDeployment with the strategy OnDelete."""
+        body = deployment(name, "prod", self._machine(template), replicas)
+        if replicas is None:
+            del body["spec"]["replicas"]
+        body["spec"]["rollout"] = {"strategy": {"type": "OnDelete"}}
+        return self.as_served(body)
+
+    async def template_with(self, image):
+        with tolerating(HTTPStatus.CONFLICT):
+            await self.make_template(image, ami={"id": image})
+        return image
+
+    async def define_group(self, name, size):
+        count = len(self.our_vms()) + size
+        body = self.manifest(name, await self.template_with("old"), size)
+        await self.api.create(self.path("machinedeployments"), body)
+        await self.until_running(count)
+        return name
+
+    async def define_fixed_group(self, name, size):
+        return await self.define_in_topology(name, size, replicas=size)
+
+    async def define_in_topology(self, name, size, **fields):
+        count, group = len(self.our_vms()) + size, deployment_name(name)
+        await self._set_entry({"name": name, "class": "worker", **fields}, "old")
+        at = self.path("machinedeployments", group)
+        async with asyncio.timeout(60):
+            while not await self.api.find(at):
+                await asyncio.sleep(0.02)
+        await self.api.merge(at, {"spec": {"replicas": size}})
+        await self.until_running(count)
+        return group
+
+    async def _entries(self):
+        found = entries_of(await self.api.get(self.path("clusters", "prod")))
+        return {deployment_name(each["name"]): each for each in found}
+
+    async def _set_entry(self, entry, image):
+        entry = entry | {"variables": {"overrides": [{"name": "image", "value": image}]}}
+        entries = await self._entries() | {deployment_name(entry["name"]): entry}
+        topology = {"class": "aws"} if self.serves_v1beta1 else {"classRef": {"name": "aws"}}
+        topology |= {"version": "v1.33.0", "workers": {"machineDeployments": [*entries.values()]}}
+        await self.api.merge(self.path("clusters", "prod"), {"spec": {"topology": topology}})
+
+    async def definition_of(self, group):
+        """A removal lowers the replicas while a hook holds the Machine, so this waits for hooks."""
+        async with asyncio.timeout(60):
+            while any(map(is_hooked, await self.api.items(self.path("machines")))):
+                await asyncio.sleep(0.05)
+        found = await self.api.get(self.path("machinedeployments", group))
+        metadata, spec = found["metadata"], found["spec"]
+        return Definition(
+            identity=metadata["uid"],
+            template=spec.pop("template"),
+            size=spec.pop("replicas"),
+            limits=None,
+            settings=spec,
+            marks={*metadata.get("labels", ()), *annotations_of(found)},
+        )
+
+    async def change_template(self, group, image):
+        if entry := (await self._entries()).get(group):
+            at = self.path("machinedeployments", group)
+            before = (await self.api.get(at))["spec"]["template"]
+            await self._set_entry(entry, image)
+            async with asyncio.timeout(60):
+                while (await self.api.get(at))["spec"]["template"] == before:
+                    await asyncio.sleep(0.02)
+        else:
+            machine = {"infrastructureRef": {"name": await self.template_with(image)}}
+            patch = {"spec": {"template": {"spec": machine}}}
+            await self.api.merge(self.path("machinedeployments", group), patch)

@@ -4,6 +4,7 @@ Each acts on what it last read, and knows nothing of what the others are about t
 """
 
 import secrets
+from datetime import UTC, datetime
 from http import HTTPStatus
 
 from nodepoolset.cluster.api import CORE, OURS, path, tolerating
@@ -11,6 +12,7 @@ from nodepoolset.cluster.api import CORE, OURS, path, tolerating
 GROUP = "cluster.x-k8s.io"
 DEPLOYMENT_LABEL = f"{GROUP}/deployment-name"
 REVISION = "machinedeployment.clusters.x-k8s.io/revision"
+NO_NEW_MACHINES = f"{GROUP}/disable-machine-create"
 UNINITIALIZED = {"key": f"node.{GROUP}/uninitialized", "effect": "NoSchedule"}
 PREFLIGHT = 'KubeadmControlPlane prod is upgrading ("ControlPlaneIsStable" preflight check failed)'
 _AWS_WORDS = {"Stockout": "InsufficientInstanceCapacity", "QuotaExceeded": "VcpuLimitExceeded"}
@@ -26,6 +28,11 @@ def annotations_of(item):
 
 def is_deleting(item):
     return "deletionTimestamp" in item["metadata"]
+
+
+def is_hooked(machine):
+    prefix = f"pre-terminate.delete.hook.machine.{GROUP}"
+    return any(key.startswith(prefix) for key in annotations_of(machine))
 
 
 def condition(kind, status, reason, message=""):
@@ -115,39 +122,91 @@ class ClusterController(Controller):
         return [d for d in objects[self.child_kind] if d["spec"]["clusterName"] == name_of(owner)]
 
 
+def _built_from(item):
+    """The fields of a template that call for other Machines. The rest change in place."""
+    spec = item["spec"]["template"]["spec"]
+    return [spec.get(key) for key in ("version", "failureDomain", "bootstrap", "infrastructureRef")]
+
+
+def _born(item):
+    return item["metadata"]["creationTimestamp"], name_of(item)
+
+
+def _reported(machine_set):
+    return machine_set.get("status", {}).get("replicas", 0)
+
+
 class DeploymentController(Controller):
+    """It knows only OnDelete. At v1beta1 it has the rules of the releases before the planner."""
+
     kind, child_kind, finalizer = "machinedeployments", "machinesets", f"{GROUP}/machinedeployment"
 
     async def sync(self, item, objects):
-        spec, sets = item["spec"], sorted(self.children(item, objects), key=_revision)
-        lacking = spec["replicas"] - sum(each["spec"]["replicas"] for each in sets)
-        missing = await self.rig.missing_template(item) if lacking > 0 or not sets else None
-        if sets and sets[-1]["spec"]["template"]["spec"] == spec["template"]["spec"]:
-            await self._scale(sets, lacking)
-        elif not missing:
-            await self._add_set(item, sets, max(lacking, 0))
+        spec, sets = item["spec"], sorted(self.children(item, objects), key=_born)
+        if "replicas" not in spec:
+            return
+        current = self._current_set(item, sets)
+        old = [each for each in sets if each is not current]
+        # A Machine that is being deleted keeps its place until it is gone.
+        lacking = spec["replicas"] - sum(max(s["spec"]["replicas"], _reported(s)) for s in sets)
+        missing = await self.rig.missing_template(item) if lacking > 0 or not current else None
+        if current or not missing:
+            had = current["spec"]["replicas"] if current else 0
+            size = min(had + max(lacking, 0), spec["replicas"])
+            marks = {REVISION: str(max(map(_revision, old), default=0) + 1)}
+            if current:
+                await self._write(item, current, size, marks)
+            else:
+                await self._add_set(item, sets, size, marks)
+            await self._shrink(item, old, spec["replicas"] - size, objects)
         # Its own condition never mentions a preflight check.
         words = f"Scaling up to {spec['replicas']} replicas" if lacking > 0 else ""
         words += f" is blocked because {missing}" if words and missing else ""
         scaling = condition("ScalingUp", str(lacking > 0), "ScalingUp", words)
         await self.report(item, [] if self.rig.serves_v1beta1 else [scaling])
 
-    async def _add_set(self, item, sets, replicas):
+    def _current_set(self, item, sets):
+        """After a revert, an earlier MachineSet is the current one again."""
+        after = item["spec"].get("rolloutAfter") or item["spec"].get("rollout", {}).get("after")
+        passed = after and datetime.fromisoformat(after) <= datetime.now(UTC)
+        alike = [each for each in sets if _built_from(each) == _built_from(item)]
+        fresh = [each for each in alike if not passed or _born(each)[0] >= after]
+        return max(fresh, key=lambda each: each["spec"]["replicas"], default=None)
+
+    async def _shrink(self, item, old, room, objects):
+        """Old MachineSets give up the places of lost Machines. Any excess hits the oldest."""
+        sizes = [self._still_needed(each, objects) for each in old]
+        excess = sum(sizes) - room
+        for each, size in zip(old, sizes, strict=True):
+            cut = min(size, max(excess, 0))
+            excess -= cut
+            marks = {REVISION: annotations_of(each)[REVISION], NO_NEW_MACHINES: "true"}
+            await self._write(item, each, size - cut, marks)
+
+    def _still_needed(self, machine_set, objects):
+        if self.rig.serves_v1beta1:
+            machines = SetController(self.rig).children(machine_set, objects)
+            return machine_set["spec"]["replicas"] and sum(not is_deleting(m) for m in machines)
+        return min(machine_set["spec"]["replicas"], _reported(machine_set))
+
+    async def _write(self, item, machine_set, replicas, marks):
+        """Any change also writes the replicas as they were read, with no precondition."""
+        has = annotations_of(machine_set)
+        keeps_its_own = self.rig.serves_v1beta1 and NO_NEW_MACHINES in marks
+        wanted = (has if keeps_its_own else annotations_of(item)) | marks
+        if (wanted, replicas) != (has, machine_set["spec"]["replicas"]):
+            patch = {"metadata": {"annotations": dict.fromkeys(has) | wanted}}
+            at = self.rig.path(self.child_kind, name_of(machine_set))
+            await self.api.merge(at, patch | {"spec": {"replicas": replicas}})
+
+    async def _add_set(self, item, sets, replicas, marks):
         spec, name = item["spec"], name_of(item)
         if sets and spec.get("rollout", spec).get("strategy", {}).get("type") != "OnDelete":
             self.rig.faults.append(f"{name} would have rolled by itself")
         metadata = {"name": f"{name}-{len(sets)}", "labels": {DEPLOYMENT_LABEL: name}}
-        metadata["annotations"] = {REVISION: str(len(sets) + 1)}
+        metadata["annotations"] = annotations_of(item) | marks
         kept = {key: spec[key] for key in ("clusterName", "selector", "template")}
         await self.create_child(item, "MachineSet", metadata, kept | {"replicas": replicas})
-
-    async def _scale(self, sets, by):
-        """Growth goes to the newest MachineSet, and a decrement hits the oldest."""
-        for each in sets[-1:] if by > 0 else sets:
-            if step := max(by, -each["spec"]["replicas"]):
-                patch = {"spec": {"replicas": each["spec"]["replicas"] + step}}
-                await self.api.merge(self.rig.path(self.child_kind, name_of(each)), patch)
-                by -= step
 
 
 def _deletion_order(machine):
@@ -164,9 +223,7 @@ class SetController(Controller):
         """Machines that are being deleted still count."""
         machines, wanted = self.children(item, objects), item["spec"]["replicas"]
         surplus, obstacle = len(machines) - wanted, None
-        owners = item["metadata"].get("ownerReferences")
-        siblings = [s for s in objects[self.kind] if s["metadata"].get("ownerReferences") == owners]
-        if surplus < 0 and item is max(siblings, key=_revision):
+        if surplus < 0 and NO_NEW_MACHINES not in annotations_of(item):
             obstacle = PREFLIGHT if self.rig.preflight_fails else None
             obstacle = obstacle or await self.rig.missing_template(item)
             for _ in range(0 if obstacle else -surplus):
@@ -189,6 +246,7 @@ class SetController(Controller):
     async def _add_machine(self, item):
         template = item["spec"]["template"]
         metadata = template["metadata"] | {"name": f"{name_of(item)}-{secrets.token_hex(2)}"}
+        metadata["labels"] = metadata["labels"] | item["metadata"]["labels"]
         await self.create_child(item, "Machine", metadata, template["spec"])
 
 
@@ -238,7 +296,7 @@ class MachineController(Controller):
         if drains and (status or _node_name(item)) and not await self._drain(name):
             stage = "DrainingNode"
             self.rig.requeue(0.2)
-        elif any(key.startswith(f"pre-terminate.delete.hook.machine.{GROUP}") for key in marks):
+        elif is_hooked(item):
             stage = "WaitingForPreTerminateHook"
         elif await self.api.find(vm := path(OURS, "fakemachines", name)):
             stage = "WaitingForInfrastructureDeletion"

@@ -67,8 +67,11 @@ def _mistakes_in_pools(spec: Spec, *, new_groups: bool) -> Iterator[str]:
             yield f"{root}.{field}: backend {spec.backend.name} does not support it; remove it"
         if (spec.strategy_of(pool).type == IN_PLACE) != backend.updates_in_place:
             yield f"{root}.updateStrategy.type: {_wrong_strategy(spec, backend)}"
+        if pool.existing and "existing" not in backend.optional_fields:
+            continue
         try:
-            backend.pool_config_model.model_validate(pool.config or {})
+            if not pool.existing:  # Such a pool has no config.
+                backend.pool_config_model.model_validate(pool.config or {})
         except ValidationError as error:
             yield from describe(error, f"{root}.config", backend.pool_config_model)
         else:

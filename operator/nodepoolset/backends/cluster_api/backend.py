@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -23,6 +23,7 @@ from nodepoolset.backends.cluster_api.config import (
     droppable_fields,
     mistakes_in_deployment,
 )
+from nodepoolset.backends.cluster_api.existing.groups import ExistingGroups
 from nodepoolset.backends.cluster_api.fields import Fields
 from nodepoolset.backends.cluster_api.fleet import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.health_checks import lost_health_checks
@@ -50,6 +51,7 @@ from nodepoolset.rollout.model.provider import (
     Group,
     GroupSpec,
     Inventory,
+    Machine,
     Template,
 )
 from nodepoolset.versions import release_numbers
@@ -68,7 +70,7 @@ _REFRESH_EVERY = 60.0
 class ClusterApiBackend(MachineBackend[Config]):
     config_model = Config
     pool_config_model = PoolConfig
-    optional_fields = frozenset({"adopt", "autoscaling"})
+    optional_fields = frozenset({"adopt", "autoscaling", "existing"})
     kubeconfig_is_a_secret = True
 
     def __init__(self, context: Context, config: Config) -> None:
@@ -83,9 +85,12 @@ class ClusterApiBackend(MachineBackend[Config]):
         self._infrastructure = Templates(context.api, context.namespace, "infrastructure")
         self._bootstrap = Templates(context.api, context.namespace, "bootstrap")
         self._ensuring: dict[str, asyncio.Event] = {}
+        self._existing = ExistingGroups(context, self.fleet, lambda: self.cluster)
 
     @classmethod
     def mistakes_in(cls, pool: NodePool, config: Config) -> Iterable[str]:
+        if pool.existing:
+            return
         given = PoolConfig.model_validate(pool.config)
         kind = given.infrastructure_template.kind
         fields = infrastructure.FIELDS.get(kind, Fields())
@@ -94,6 +99,8 @@ class ClusterApiBackend(MachineBackend[Config]):
 
     @classmethod
     def mistakes_in_new_groups(cls, pool: NodePool) -> Iterable[str]:
+        if pool.existing:
+            return ()
         return droppable_fields(PoolConfig.model_validate(pool.config).machine_deployment)
 
     @classmethod
@@ -137,6 +144,30 @@ class ClusterApiBackend(MachineBackend[Config]):
     async def observe(self) -> Inventory:
         return replace(await super().observe(), taints_running_nodes=False)
 
+    def take_inventory(self) -> Inventory:
+        made = super().take_inventory()
+        listed = tuple(group for group in self._existing.groups() if self._is_existing(group.name))
+        return replace(made, groups=made.groups + listed)
+
+    def sync_steps(self) -> list[Callable[[], Awaitable[None]]]:
+        return super().sync_steps() + self._existing.sync_steps()
+
+    def _is_existing(self, group: str) -> bool:
+        """A group that the set has made stays its own, even if a pool lists it in `existing`."""
+        if any(unit.record.name == group for unit in self.fleet.cached()):
+            return False
+        return group in self.context.existing or self._existing.has(group)
+
+    async def claim(self, group: str, pool: str) -> None:
+        await self._existing.claim(group, pool)
+
+    async def restore(self, group: str, *, release: bool) -> None:
+        await self._existing.restore(group, release=release)
+
+    async def remove(self, group: str, machine: Machine) -> None:
+        remove = self._existing.remove if self._is_existing(group) else super().remove
+        await remove(group, machine)
+
     async def ensure(self, group: GroupSpec) -> None:
         done = self._ensuring[group.name] = asyncio.Event()
         try:
@@ -147,6 +178,9 @@ class ClusterApiBackend(MachineBackend[Config]):
             done.set()
 
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
+        if self._is_existing(group):
+            await self._existing.grow(group, tokens)
+            return
         try:
             await self._refresh_bootstrap(group)
         except (ApiError, Failed) as error:  # An earlier call may have had its effect.

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
@@ -14,7 +14,7 @@ import structlog
 
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason
-from nodepoolset.backends.cluster_api import removal
+from nodepoolset.backends.cluster_api import growth, removal
 from nodepoolset.backends.cluster_api.fleet import Fleet, Layout, as_provider_call
 from nodepoolset.backends.cluster_api.inventory import inventory_of
 from nodepoolset.backends.cluster_api.served import why_unsupported
@@ -24,6 +24,7 @@ from nodepoolset.backends.cluster_api.units import (
     RECORD,
     Record,
     Unit,
+    claim_on,
     is_deleting,
     is_paused,
     name_of,
@@ -48,7 +49,6 @@ from nodepoolset.rollout.model.revision import digest
 
 log = structlog.get_logger()
 
-_MAX_CLAIMS = 1000
 _RETRY_AFTER = 1.0
 
 
@@ -145,8 +145,7 @@ class MachineBackend(Backend[ConfigT]):
         Returns False if something must be retried.
         """
         done = True
-        steps = [partial(self._sync_unit, unit) for unit in self.fleet.cached()]
-        for step in (*steps, partial(removal.release_abandoned, self.fleet)):
+        for step in self.sync_steps():
             try:
                 await step()
             except (ApiError, RetryAfter) as error:
@@ -154,14 +153,12 @@ class MachineBackend(Backend[ConfigT]):
                 done = False
         return done
 
+    def sync_steps(self) -> list[Callable[[], Awaitable[None]]]:
+        steps = [partial(self._sync_unit, unit) for unit in self.fleet.cached()]
+        return [*steps, partial(removal.release_abandoned, self.fleet)]
+
     async def _sync_unit(self, unit: Unit) -> None:
-        tally = unit.tally
-        awaited = [token for token in tally.asked if token not in unit.arrivals]
-        if unit.arrivals or len(awaited) > unit.unfilled:
-            claimed = [*tally.claimed.items(), *unit.arrivals.items()][-_MAX_CLAIMS:]
-            changes = {"asked": awaited[: unit.unfilled], "claimed": dict(claimed)}
-            await self.fleet.scale(unit, 0, tally.model_copy(update=changes))
-        else:
+        if not await growth.record_arrivals(self.fleet, unit):
             await removal.advance(self.fleet, unit, self._resize)
 
     async def observe(self) -> Inventory:
@@ -172,10 +169,13 @@ class MachineBackend(Backend[ConfigT]):
         version = await self.control_plane_version()
         with as_provider_call():
             unsupported = why_unsupported(await self.fleet.api.versions())
-        self._inventory = self._inventory or inventory_of(self.fleet.cached(), self._group_of)
+        self._inventory = self._inventory or self.take_inventory()
         return replace(
             self._inventory, control_plane_version=version, unsupported_version=unsupported
         )
+
+    def take_inventory(self) -> Inventory:
+        return inventory_of(self.fleet.cached(), self._group_of)
 
     def _group_of(self, units: list[Unit]) -> Group:
         record = units[-1].record
@@ -269,6 +269,8 @@ class MachineBackend(Backend[ConfigT]):
             if other == self.context.name:
                 raise RetryAfter(f"{name} already belongs to this set, perhaps in another pool")
             raise Failed.owned(name, f"NodePoolSet {self.context.namespace}/{other}")
+        if claim := claim_on(owner):
+            raise Failed.owned(name, f"NodePoolSet {self.context.namespace}/{claim.set}")
         return await self.fleet.unit_of(owner) if owner else None
 
     @abstractmethod
@@ -325,26 +327,12 @@ class MachineBackend(Backend[ConfigT]):
             unit = next((u for u in await self.fleet.read(group) if u.record.zone == zone), None)
             if unit is None:
                 raise Failed(Reason.PROVIDER_ERROR, f"group {group} is not in zone {zone}")
-            tally, machine_names = unit.tally, {name_of(machine) for machine in unit.machines}
-            if all(
-                token in tally.claimed and tally.claimed[token] not in machine_names
-                for token in tokens
-            ):
-                message = f"a new Machine of {unit.name} was created and then deleted"
-                raise Failed(Reason.PROVIDER_ERROR, message)
-            if new := [t for t in tokens if t not in tally.asked and t not in tally.claimed]:
+            if new := growth.new_tokens(unit, tokens):
                 if reason := await self._why_closed():
                     raise RetryAfter(reason)
                 if unit.deleting:
                     raise RetryAfter(f"{unit.name} is being deleted")
-                times = [machine["metadata"]["creationTimestamp"] for machine in unit.machines]
-                latest = [m for m, at in zip(unit.machines, times, strict=True) if at == times[-1]]
-                newest = (max(times, default=""), [name_of(machine) for machine in latest])
-                changes = {
-                    "asked": tally.asked + new,
-                    "newest": tally.newest if tally.asked else newest,
-                }
-                await self._resize(unit, len(new), dict(changes))
+                await self._resize(unit, len(new), growth.request(unit, new))
 
     async def remove(self, group: str, machine: Machine) -> None:
         with as_provider_call():

@@ -18,6 +18,7 @@ from nodepoolset.backends.cluster_api.units import (
     Tally,
     Unit,
     annotations_of,
+    claim_on,
     head_last,
     is_deleting,
     name_of,
@@ -56,6 +57,7 @@ class Fleet:
         self.api = ServedApi(context.api)
         self.workload = context.workload
         self.layout = layout
+        self._context = context
         self._set_selector = f"{names.SET_LABEL}={context.name}"
         self.owners = Watch(self.api, layout.owners, slim, labelSelector=self._set_selector)
         self.shared = [SharedWatch(context.api, self.path(kind)) for kind in _KINDS]
@@ -68,9 +70,23 @@ class Fleet:
         owners = [each for each in self.owners.items.values() if RECORD in annotations_of(each)]
         return self._join(owners, *(watch.items.values() for watch in self.shared))
 
+    def cached_existing(self) -> list[Unit]:
+        """The MachineDeployments that the set lists in `existing`, or has claimed."""
+        caches = [watch.items.values() for watch in self.shared]
+        found = list(filter(self._is_existing, caches[0]))
+        return self._join(found, *caches) if found else []
+
+    def _is_existing(self, deployment: Json) -> bool:
+        claim, context = claim_on(deployment), self._context
+        return name_of(deployment) in context.existing or bool(claim and claim.set == context.name)
+
     def concerns(self, item: Json) -> bool:
         """Whether a change of this object of the shared caches can matter to the set."""
         name = _deployment_of(item) if item["kind"] != "MachineDeployment" else name_of(item)
+        cached = self.shared[0].items.get(f"{self.layout.machine_namespace}/{name}")
+        deployment = item if item["kind"] == "MachineDeployment" else cached
+        if deployment and self._is_existing(deployment):
+            return True
         owners = self.owners.items.values()
         return HOOK in annotations_of(item) or any(name_of(each) == name for each in owners)
 
@@ -88,10 +104,16 @@ class Fleet:
         return sorted(units, key=head_last)
 
     async def unit_of(self, owner: Json) -> Unit:
+        deployment = await self.api.find(self.path("machinedeployments", name_of(owner)))
+        return await self._with_machines(owner, deployment)
+
+    async def unit_from(self, deployment: Json) -> Unit:
+        """For a MachineDeployment that is its own owner, and has just been read."""
+        return await self._with_machines(deployment, deployment)
+
+    async def _with_machines(self, owner: Json, deployment: Json | None) -> Unit:
         """Reads the Machines last, so that it misses none that were created for these replicas."""
-        name = name_of(owner)
-        deployment = await self.api.find(self.path("machinedeployments", name))
-        selector = f"{DEPLOYMENT_LABEL}={name}"
+        selector = f"{DEPLOYMENT_LABEL}={name_of(owner)}"
         rest = [await self.api.items(self.path(k), labelSelector=selector) for k in _KINDS[1:]]
         return self._join([owner], [deployment] if deployment else [], *rest)[0]
 

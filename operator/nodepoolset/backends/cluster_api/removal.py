@@ -25,7 +25,18 @@ from nodepoolset.backends.documents import at
 from nodepoolset.cluster.api import Json
 from nodepoolset.errors import RetryAfter
 
-__all__ = ["HOOK", "advance", "begin", "release_abandoned"]
+__all__ = [
+    "HOOK",
+    "advance",
+    "begin",
+    "has_reached_the_hook",
+    "is_held",
+    "release",
+    "release_abandoned",
+    "settlement",
+    "unmark",
+    "was_left_marked",
+]
 
 # The operator has drained the node. Cluster API would drain it again, with no time limit.
 _ALREADY_DRAINED = (
@@ -48,41 +59,57 @@ async def begin(fleet: Fleet, machine: Json, *, drained: bool) -> None:
 
 async def advance(fleet: Fleet, unit: Unit, resize: Resize) -> None:
     """Takes the next step, if there is one, for the unit's Machines that have the hook."""
-    hooked = list(filter(_is_held, unit.machines))
+    hooked = list(filter(is_held, unit.machines))
     receipts = unit.tally.receipts
     due = [
-        machine["metadata"]["uid"]
+        machine
         for machine in hooked
         if machine["metadata"]["uid"] not in receipts and unit.shrinks_with(machine)
-        if _has_reached_the_hook(machine)
+        if has_reached_the_hook(machine)
     ]
     if due:
-        alive = {machine["metadata"]["uid"] for machine in unit.machines}
-        kept = [uid for uid in receipts if uid in alive]
-        # Someone else may have lowered the replicas for these Machines already.
-        counted = alive.difference(kept) - {
-            m["metadata"]["uid"] for m in unit.machines if is_deleting(m) and m not in hooked
-        }
-        excess = max(len(counted) - unit.replicas, 0)
-        await resize(unit, -max(len(due) - excess, 0), {"receipts": kept + due})
+        by, receipts = settlement(unit, due)
+        await resize(unit, by, {"receipts": receipts})
         return
     paid = [machine for machine in hooked if machine["metadata"]["uid"] in receipts]
     # Each kind has its own cache, so the MachineSets may be older than the MachineDeployment.
     if paid and _sets_have_shrunk(unit) and _sets_have_shrunk(await fleet.unit_of(unit.owner)):
-        await _release(fleet, paid)
+        await release(fleet, paid)
+
+
+def settlement(unit: Unit, due: list[Json]) -> tuple[int, list[str]]:
+    """The change of the replicas for these held Machines, and the receipts to store with it."""
+    alive = {machine["metadata"]["uid"] for machine in unit.machines}
+    kept = [uid for uid in unit.tally.receipts if uid in alive]
+    # Someone else may have lowered the replicas for these Machines already.
+    counted = alive.difference(kept) - {
+        m["metadata"]["uid"] for m in unit.machines if is_deleting(m) and not is_held(m)
+    }
+    excess = max(len(counted) - unit.replicas, 0)
+    return -max(len(due) - excess, 0), kept + [machine["metadata"]["uid"] for machine in due]
+
+
+def was_left_marked(machine: Json) -> bool:
+    """A removal has put the hook on it, and has not deleted it."""
+    return HOOK in annotations_of(machine) and not is_deleting(machine)
+
+
+async def unmark(fleet: Fleet, machine: Json) -> None:
+    ours = [key for key in _ALREADY_DRAINED if annotations_of(machine).get(key) == _OURS]
+    await _annotate(fleet, machine, dict.fromkeys([HOOK, *ours]))
 
 
 async def release_abandoned(fleet: Fleet) -> None:
     """A MachineDeployment that is being deleted no longer scales, and waits for its Machines."""
-    for machine in filter(_is_held, fleet.abandoned_machines()):
+    for machine in filter(is_held, fleet.abandoned_machines()):
         await _annotate(fleet, machine, {HOOK: None})
 
 
-def _is_held(machine: Json) -> bool:
+def is_held(machine: Json) -> bool:
     return HOOK in annotations_of(machine) and is_deleting(machine)
 
 
-def _has_reached_the_hook(machine: Json) -> bool:
+def has_reached_the_hook(machine: Json) -> bool:
     """Cluster API before 1.9 has only the second condition."""
     return bool(
         at(new_conditions_of(machine), "Deleting.reason") == "WaitingForPreTerminateHook"
@@ -98,7 +125,7 @@ def _sets_have_shrunk(unit: Unit) -> bool:
     return bool(max(in_sets, unit.deployment["spec"].get("replicas", 0)) <= unit.replicas)
 
 
-async def _release(fleet: Fleet, machines: list[Json]) -> None:
+async def release(fleet: Fleet, machines: list[Json]) -> None:
     undrained = [m for m in machines if annotations_of(m).get(_ALREADY_DRAINED[0]) != _OURS]
     in_use = await still_in_use(fleet.workload, undrained)
     for machine in machines:

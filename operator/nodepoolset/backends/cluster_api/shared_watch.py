@@ -19,6 +19,8 @@ _running: dict[tuple[Api, str], _Running] = {}
 
 
 def slim(item: Json) -> Json:
+    if item["kind"] == "MachineDeployment":  # Its managedFields tell who sets the replicas.
+        return item
     return item | {"metadata": merged(item["metadata"], {"managedFields": None})}
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import Model
@@ -22,6 +23,7 @@ MIN_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
 MAX_SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
 RECORD = f"{names.GROUP}/group"
 TALLY = f"{names.GROUP}/tally"
+CLAIM = f"{names.GROUP}/claim"
 DELETING = f"{names.GROUP}/deleting"
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/nodepoolset"
 
@@ -87,6 +89,13 @@ class Tally(Model):
     """UIDs of deleted Machines for which the replicas have already been lowered."""
 
 
+class Claim(Model):
+    """The annotation nodepoolset.dev/claim, on a MachineDeployment that is listed in `existing`."""
+
+    set: str
+    pool: str
+
+
 def name_of(item: Json) -> str:
     return str(item["metadata"]["name"])
 
@@ -121,6 +130,14 @@ def has_observed(item: Json) -> bool:
     """After a reconcile that ends in an error, only the conditions show the new generation."""
     seen = (item.get("status", {}), new_conditions_of(item).get("ScalingUp", {}))
     return any(each.get("observedGeneration", 0) >= item["metadata"]["generation"] for each in seen)
+
+
+def claim_on(item: Json | None) -> Claim | None:
+    """All sets of the namespace read this, so a mistyped value must not raise."""
+    if stored := annotations_of(item).get(CLAIM):
+        with suppress(ValidationError):
+            return Claim.model_validate_json(stored)
+    return None
 
 
 def tally_on(item: Json | None) -> Tally:
@@ -194,7 +211,7 @@ class Unit:
         A failed preflight check shows only on the MachineSet. A missing template also shows on the
         MachineDeployment, which may have no MachineSet then.
         """
-        sizes = Counter(map(_set_of, self.machines))
+        sizes = Counter(map(set_of, self.machines))
         sources = [
             each
             for each in self.sets
@@ -214,7 +231,7 @@ class Unit:
         first = min(
             old, key=lambda s: (s["metadata"]["creationTimestamp"], name_of(s)), default=None
         )
-        return first is None or (machine is not None and name_of(first) == _set_of(machine))
+        return first is None or (machine is not None and name_of(first) == set_of(machine))
 
     def as_machines(self, zone: str, creation_error: str | None = None) -> list[Machine]:
         """The unit's machines, including one for each replica that has no Machine yet."""
@@ -253,7 +270,7 @@ class Unit:
             state=MachineState.DELETING if is_deleting(item) else state,
             provider_id=provider_id,
             token=token,
-            drifted=_set_of(item) in self.superseded,
+            drifted=set_of(item) in self.superseded,
             removable=self.shrinks_with(item),
             problem=Problem(reason, condition_message) if reason else None,
         )
@@ -273,7 +290,7 @@ def _obstacle_of(item: Json) -> str | None:
     return f"{item['kind']} {name_of(item)} cannot scale up: {cause}" if cause else None
 
 
-def _set_of(machine: Json) -> str | None:
+def set_of(machine: Json) -> str | None:
     owners = machine["metadata"].get("ownerReferences", ())
     return next((ref["name"] for ref in owners if ref["kind"] == "MachineSet"), None)
 

@@ -1,0 +1,1 @@
+"""MachineDeployments that someone else defines, and that keep their names."""
