@@ -55,7 +55,7 @@ def test_a_change_from_outside_is_rolled_in_the_same_groups_in_order(world):
 
 def test_groups_that_are_up_to_date_are_only_claimed_and_then_cost_nothing(world):
     world.apply(pool_set("a"))
-    world.finish()
+    assert world.finish() >= world.cloud.boot_time
     assert (world.claimed(), world.referee.grown, world.referee.removed) == ({"a"}, [], [])
     writes = world.faults.side_effects
     world.restart_operator()

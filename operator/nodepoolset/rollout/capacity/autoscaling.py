@@ -184,4 +184,13 @@ def protected_from_scale_down(pool: Pool) -> set[Member]:
     for zone, count in needed.items():
         protected.update([member for member in new if member.zone == zone][-count:])
     others = [member for member in reversed(new) if member not in protected]
-    return protected | set(others[: needed.total() - len(protected)])
+    full = {group.name for group in pool.observed.groups if _is_at_its_minimum(pool, group)}
+    protected.update(others[: needed.total() - len(protected)])
+    return protected | {member for member in new if member.group.name in full}
+
+
+def _is_at_its_minimum(pool: Pool, group: Group) -> bool:
+    """Its minimum is not ours to raise. An autoscaler would take the surge for a surplus."""
+    limits = group.existing.limits if group.existing and pool.ledger.slot else None
+    size = sum(pool.ledger.sizes.get(zone, 0) for zone in group.zones)
+    return limits is not None and size <= limits.least

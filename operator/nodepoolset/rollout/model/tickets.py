@@ -94,7 +94,7 @@ def track_autoscaler_machine(ctx: PlanContext, member: Member) -> None:
     _open(ctx, member, Step.BOOTING, by_autoscaler=True)
 
 
-def track_replacement(ctx: PlanContext, member: Member) -> None:
+def track_providers_machine(ctx: PlanContext, member: Member) -> None:
     _open(ctx, member, Step.BOOTING)
 
 

@@ -74,10 +74,11 @@ class _LedgerSync:
         if pool.in_place:
             sync_updates(self._ctx, pool)
             return []
+        for member in pool.members if pool.observed.existing else ():
+            self._sync_providers_machine(member)
         for member in pool.members if pool.autoscaled else ():
             self._sync_autoscaler(member)
         for member in pool.members:
-            self._sync_replacement(member)
             self._sync_arrival(member)
             self._sync_missing_node(member)
         still_open = [t for t in pool.ledger.unmatched_tickets if self._sync_unmatched(t)]
@@ -116,14 +117,15 @@ class _LedgerSync:
                 member.autoscaler_owned = False
                 tickets.remove_unused(ctx, member)
 
-    def _sync_replacement(self, member: Member) -> None:
-        """Where the provider replaces a removed machine, its new one is on trial like ours."""
-        if not self._pool.observed.fixed_size or member.ticket or not member.staying:
+    def _sync_providers_machine(self, member: Member) -> None:
+        """A replacement for one that we removed is on trial like ours, as are a group's first."""
+        observed, starting = self._pool.observed, member.machine.state is MachineState.CREATING
+        if member.ticket or member.available or member.outdated or not member.staying:
             return
-        if not (member.available or member.outdated or self._pool.observed.taking_over):
-            starting = member.machine.state is MachineState.CREATING
-            if (starting or self._pool.ledger.slot) and self._take_ticket():
-                tickets.track_replacement(self._ctx, member)
+        replaces = observed.fixed_size and (starting or self._pool.ledger.slot)
+        first = observed.existing and member.group.name in observed.existing.to_claim and starting
+        if (replaces or first) and self._take_ticket():
+            tickets.track_providers_machine(self._ctx, member)
 
     def _sync_arrival(self, member: Member) -> None:
         ctx, orphaned = self._ctx, self._pool.observed.orphaned
