@@ -80,7 +80,8 @@ class Poller:
 
     async def _read(self) -> Inventory:
         me, listed = await self.owner(), self._context.existing
-        found = {group.name: group for group in await groups_tagged(self._clients, me.tags)}
+        claimed = await groups_tagged(self._clients, {**me.tags, tags.POOL: None})
+        found = {group.name: group for group in claimed}
         for group in await groups_named(self._clients, listed.keys() - found.keys()):
             found[group.name] = group
         await self._look_up({each.id for group in found.values() for each in group.instances})
@@ -105,18 +106,17 @@ class Poller:
             raise _Ec2Lags
 
     async def _group_of(self, group: ScalingGroup, me: Owner) -> Group:
-        claimed, refusal = Owner.of(group) == me, refusal_of(group, self._config, me)
-        target = None
+        claimed = Owner.of(group) == me and tags.POOL in group.tags
+        refusal, target = refusal_of(group, self._config, me), None
         try:
             # This comes after the group was read, so no instance is newer than the target.
             if group.template:
                 target = await target_of(self._clients, group, group.template)
         except MissingTemplate as missing:
             refusal = refusal or f"Its launch template {missing} does not exist. Give it another"
-        listed_in = self._context.existing.get(group.name, "")
         return Group(
             name=group.name,
-            pool=group.tags.get(tags.POOL, listed_in) if claimed else listed_in,
+            pool=group.tags[tags.POOL] if claimed else self._context.existing[group.name],
             revision=target.revision if target else "unknown",
             zones=tuple(sorted(group.zones)),
             hold=await hold_on(self._clients, group) if claimed or not refusal else None,
