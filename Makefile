@@ -30,7 +30,7 @@ soak: WORKERS = auto
 soak: ROLLOUTS ?= 10000
 soak: PROVIDER_ROLLOUTS ?= 50
 soak: CLUSTERS ?= 200
-soak: PROVIDERS ?= cluster-api hypershift gke
+soak: PROVIDERS ?= cluster-api hypershift gke aws
 soak: FIRST_SEED ?= $(shell $(BIN)/python -c 'import secrets; print(secrets.randbelow(10**12))')
 soak: $(ENV) ## Run random rollouts on new seeds: 10,000 in virtual time, and 50 over each stand-in
 	@export FIRST_SEED=$(FIRST_SEED) ROLLOUTS=$(ROLLOUTS) CLUSTERS=$(CLUSTERS) \

@@ -993,7 +993,8 @@ spec:
                 description: Who makes the machines.
                 properties:
                   name:
-                    description: fake, gke, cluster-api, hypershift, nodes or a plugin's. Cannot be changed.
+                    description: fake, aws, gke, cluster-api, hypershift, nodes or a plugin's. Cannot
+                      be changed.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:

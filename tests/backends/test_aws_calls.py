@@ -135,6 +135,20 @@ async def test_a_termination_whose_reply_was_lost_decrements_once(bench):
 
 
 @on_the_bench
+async def test_a_termination_that_a_lagging_read_repeats_ends_no_other_instance(bench):
+    await bench.claimed(3, MinSize=0)
+    bench.account.hooks.add("Terminating:Wait")
+    bench.aws.before[TERMINATE].append(lambda: setattr(bench.aws, "delay", 600))
+    bench.aws.after[TERMINATE].append(failing("InternalFailure", 500))
+    bench.aws.after[TERMINATE].append(lambda: setattr(bench.aws, "delay", 0))
+    first = bench.ids[0]
+    await accepted(lambda: bench.remove(first))
+    assert bench.sizes == (0, 1, 3)
+    await bench.restore()
+    assert (bench.sizes, len(bench.ids)) == ((0, 2, 3), 2)
+
+
+@on_the_bench
 async def test_only_the_instances_of_a_claimed_group_are_touched(bench):
     other = bench.account.define("other", 1)["Instances"][0]["InstanceId"]
     await bench.claimed()

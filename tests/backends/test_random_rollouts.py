@@ -6,9 +6,10 @@ import os
 import pytest
 
 from nodepoolset.conformance.harness import harnessed
+from tests.support.aws_trial import AwsTrial
 from tests.support.provider_trial import Trial, draw
 
-PROVIDERS = os.environ.get("PROVIDERS", "cluster-api hypershift gke").split()
+PROVIDERS = os.environ.get("PROVIDERS", "cluster-api hypershift gke aws").split()
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "1"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("PROVIDER_ROLLOUTS", "1")))
 
@@ -20,7 +21,7 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("PROVIDER_ROLLOUTS", "
 def test_random_rollouts_are_safe_and_leave_nothing(provider, seed, make_rig):
     async def play():
         async with harnessed(make_rig(provider)) as run:
-            await Trial(run, seed).play()
+            await (AwsTrial if provider == "aws" else Trial)(run, seed).play()
 
     try:
         asyncio.run(play())

@@ -74,6 +74,9 @@ class AwsRig(StandIn):
     async def fail_operations(self, failing):
         self.aws.throttle_every = 23 * failing
 
+    async def provider_objects(self):
+        return {(name, *tags_of(group)) for name, group in self.account.groups.items()}
+
     async def define_group(self, name, size, **fields):
         count = len(self.our_vms()) + size
         self.account.define(name, size, **fields)

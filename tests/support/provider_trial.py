@@ -120,8 +120,11 @@ class Trial:
             run.start_operator()
         self._check()
 
-    async def _apply(self, wish):
+    def _remember(self, wish):
         self.wishes = [*(self.wishes[-1:] if self.run.is_in("Ready") else self.wishes), wish]
+
+    async def _apply(self, wish):
+        self._remember(wish)
         amounts = {"maxSurge": wish.surge, "maxUnavailable": wish.unavailable}
         fields = {"replicas": wish.replicas, "updateStrategy": {"rollingUpdate": amounts}}
         fields["zones"] = [self.rig.zones[zone] for zone in wish.zones]

@@ -210,7 +210,7 @@ class BackendRef(Input):
         PoolName,
         Rule("cannot be changed; make a new NodePoolSet instead", cel="self == oldSelf"),
     ]
-    """fake, gke, cluster-api, hypershift, nodes or a plugin's. Cannot be changed."""
+    """fake, aws, gke, cluster-api, hypershift, nodes or a plugin's. Cannot be changed."""
     credentials_secret_ref: CredentialsRef | None = None
     config: FreeForm | None = None
     """Settings that only this backend knows. The operator checks them."""
