@@ -114,7 +114,8 @@ def test_the_charts_pods_update_the_nodes_that_they_run_on(cluster):
     pods = cluster.wait_until(operators)
     assert sorted(map(node_of, pods)) == list(NODES)
     assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods] == [0, 0]
-    process = "cd /proc/$(busybox pgrep -of 'bin/nodepoolse[t] run') && cat status mounts"
+    find = "grep -las 'bin/nodepoolse[t].run' /proc/[0-9]*/cmdline | head -1"
+    process = f"cd $(dirname $({find})) && cat status mounts"
     for said in cluster.on_each(process).values():
         assert {"Uid:\t65532\t65532\t65532\t65532", "NoNewPrivs:\t1"} < set(said.splitlines())
         assert {"CapBnd:\t0000000000000000", "Seccomp:\t2"} < set(said.splitlines())

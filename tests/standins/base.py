@@ -4,11 +4,11 @@ import asyncio
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 
-from nodepoolset.backends.protocol import Bounds
 from nodepoolset.cluster.api import CORE, ApiError, path, tolerating
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.conformance import Definition
+from nodepoolset.rollout.model.provider import Bounds
 from tests.support.site import QUICK
 from tests.support.vms import (
     CLOUDS,

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from nodepoolset.api import names
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.capacity.autoscaling import protected_from_scale_down
 from nodepoolset.rollout.drain.drain import Drain
@@ -102,9 +101,7 @@ def _request(ctx: PlanContext, pool: Pool, node: Node, patch: PatchNode) -> bool
         return False
     uncordons = node.unschedulable and not patch.unschedulable
     closes = GANG_MOVING in patch.taints - node.taints
-    # A node of an existing group joins without the labels that evicted pods may select.
-    joins = pool.observed.existing is not None and names.POOL_LABEL not in node.labels
-    return uncordons or closes or joins or (OUTDATED in patch.taints) != (OUTDATED in node.taints)
+    return uncordons or closes or (OUTDATED in patch.taints) != (OUTDATED in node.taints)
 
 
 def _report_recent_conflict(ctx: PlanContext, pool: Pool, node: Node, last: Attempt) -> None:

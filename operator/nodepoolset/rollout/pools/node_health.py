@@ -23,6 +23,7 @@ from nodepoolset.rollout.model.workload import (
     daemon_set_workload,
 )
 
+_NOT_LABELLED = UnavailableReason(Cause.INITIALIZING, "does not have the pool's labels yet")
 _STARTUP_PREFIXES = (
     STARTUP_TAINT_PREFIX,
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
@@ -74,6 +75,8 @@ class _NodeHealth:
                 AFTER_READY in node.taints or awaits_after_ready(self._pool, member)
             ):
                 reason = _AWAITS_HOOKS
+            if not reason and member in booting and self._awaits_labels(node):
+                reason = _NOT_LABELLED
             # Old nodes may never have passed today's checks, and still serve their pods.
             if not reason and member not in baseline:
                 if member in booting or member.born > first_old:
@@ -81,6 +84,13 @@ class _NodeHealth:
                 if not reason and (not member.outdated or member in booting):
                     reason = self._failed_gate(node) or self._too_recent(member, node)
             member.unavailable_reason = reason
+
+    def _awaits_labels(self, node: Node) -> bool:
+        """A node of an existing group joins without the labels that pods may select."""
+        observed = self._pool.observed
+        return (
+            bool(observed.existing) and not observed.frozen and names.POOL_LABEL not in node.labels
+        )
 
     def _record_baseline(self, settled: list[tuple[Member, Node]]) -> None:
         """With no surge the last old node goes first, so what was wrong with it is stored."""
