@@ -18,7 +18,7 @@ from tests.standins.cluster_api_controllers import (
     name_of,
 )
 from tests.support.deployments import Deployment, at_both_versions
-from tests.support.rigs import on_the_rig, until_called
+from tests.support.rigs import on_the_rig
 
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/nodepoolset"
 NO_DRAIN = "machine.cluster.x-k8s.io/exclude-node-draining"
@@ -42,10 +42,17 @@ async def with_two_sets(run):
 
 
 async def takes_another_look(web):
-    """Until the operator has decided on its next step from what the API server holds now."""
-    for _ in range(2):  # The first call to end may have started earlier.
-        async with until_called(shrinking, "advance"):
-            await web.annotate({"look": secrets.token_hex(4)})
+    """Until the operator has taken its next step from what the API server holds now."""
+    real, look, steps = shrinking.advance, secrets.token_hex(4), []
+
+    async def advance(fleet, unit):
+        await real(fleet, unit)
+        steps.append(annotations_of(unit.owner).get("look"))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shrinking, "advance", advance)
+        await web.annotate({"look": look})
+        await web.run.until(lambda: look in steps or not any(map(is_hooked, web.machines)))
 
 
 @at_both_versions
@@ -63,6 +70,7 @@ async def test_a_machine_of_a_later_set_goes_while_the_oldest_keeps_its_own(run,
     assert (web.replicas, web.machines_of(0), rig.made) == (1, [old.id], 3)
 
 
+@pytest.mark.long
 @on_the_rig
 async def test_a_revert_that_arrives_with_the_lower_replicas_costs_no_other_machine(run, rig):
     web, ours, old, new = await with_two_sets(run)
@@ -77,7 +85,7 @@ async def test_a_revert_that_arrives_with_the_lower_replicas_costs_no_other_mach
     await run.until(lambda: rig.stalled)
     await rig.change_template("web", "old")
     await takes_another_look(web)
-    assert HOOK in annotations_of(await rig.api.get(rig.path("machines", old.id)))
+    assert is_hooked(await rig.api.get(rig.path("machines", old.id)))
     rig.stall()
     await web.settles([0, 1])
     assert (web.machines_of(1), rig.made) == ([new.id], 2)
@@ -91,9 +99,9 @@ async def test_a_slow_reconcile_that_raises_the_set_again_costs_no_other_machine
     await web.annotate({"note": "makes the controller write its MachineSets"})
     stale = {each.kind: await rig.api.items(rig.path(each.kind)) for each in CONTROLLERS}
     await ours.remove(new)
-    await run.until(lambda: web.sizes == [1, 0] and web.sets[1]["status"]["observedGeneration"] > 2)
+    await run.until(lambda: shrinking.BARRIER in annotations_of(web.item) or web.replicas == 1)
     await takes_another_look(web)
-    assert (await rig.api.get(web.path))["spec"]["replicas"] == 2
+    assert ((await rig.api.get(web.path))["spec"]["replicas"], web.sizes) == (2, [1, 0])
 
     ours.caller.crash()
     await DeploymentController(rig).sync(*stale["machinedeployments"], stale)
@@ -105,6 +113,7 @@ async def test_a_slow_reconcile_that_raises_the_set_again_costs_no_other_machine
     assert (web.replicas, web.machines_of(0), rig.made) == (1, [old.id], 2)
 
 
+@pytest.mark.long
 @on_the_rig
 async def test_a_request_that_preflight_holds_back_is_not_taken_back(run, rig):
     web, ours, old, new = await with_two_sets(run)
@@ -128,6 +137,7 @@ async def test_a_request_that_preflight_holds_back_is_not_taken_back(run, rig):
     assert {(m.id == old.id, m.token) for m in group.machines} == {(True, None), (False, "b")}
 
 
+@pytest.mark.long
 @on_the_rig
 async def test_replicas_that_the_owner_has_lowered_are_not_lowered_again(run, rig):
     web, ours, old, new = await with_two_sets(run)

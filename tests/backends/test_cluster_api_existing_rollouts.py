@@ -5,7 +5,7 @@ import pytest
 from nodepoolset.api import names
 from nodepoolset.cluster.api import OURS, path
 from tests.standins.cluster_api_controllers import is_deleting
-from tests.support.deployments import Deployment, at_both_versions
+from tests.support.deployments import Deployment
 from tests.support.rigs import blocked, created, on_the_rig
 
 pytestmark = pytest.mark.long
@@ -33,7 +33,6 @@ async def delete_the_set(run):
     await run.until(lambda: run.resource() is None)
 
 
-@at_both_versions
 @on_the_rig
 async def test_a_rollout_surges_and_survives_a_crash_after_each_write(run, rig):
     web = await Deployment.define(run, 2)

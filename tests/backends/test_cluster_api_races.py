@@ -1,5 +1,8 @@
 """Cluster API's controllers act late, and in an order that the test chooses."""
 
+import asyncio
+from contextlib import asynccontextmanager
+
 import pytest
 
 from nodepoolset.backends.cluster_api.backend import ClusterApiBackend
@@ -12,7 +15,7 @@ from tests.standins.cluster_api_controllers import (
     is_deleting,
     name_of,
 )
-from tests.support.rigs import created, on_the_rig, restarted, until_called
+from tests.support.rigs import created, on_the_rig, restarted
 
 HOOK = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/nodepoolset"
 NO_DRAIN = "machine.cluster.x-k8s.io/exclude-node-draining"
@@ -37,6 +40,24 @@ def replicas(items):
 
 def is_settled(item):
     return item["status"]["observedGeneration"] == item["metadata"]["generation"]
+
+
+@asynccontextmanager
+async def until_called(owner, function, times=1):
+    """Ends once the operator's calls of it have returned or raised that often."""
+    real, ended = getattr(owner, function), asyncio.Semaphore(0)
+
+    async def counted(*given):
+        try:
+            return await real(*given)
+        finally:
+            ended.release()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, function, counted)
+        yield
+        for _ in range(times):
+            await asyncio.wait_for(ended.acquire(), 60)
 
 
 @on_the_rig

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import pytest
 import yaml
 
 from nodepoolset.conformance.harness import harnessed
@@ -33,24 +32,6 @@ async def restarted(run):
         yield again
     finally:
         await again.tasks.cancel()
-
-
-@asynccontextmanager
-async def until_called(owner, function, times=1):
-    """Ends once the operator's calls of it have returned or raised that often."""
-    real, ended = getattr(owner, function), asyncio.Semaphore(0)
-
-    async def counted(*given):
-        try:
-            return await real(*given)
-        finally:
-            ended.release()
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(owner, function, counted)
-        yield
-        for _ in range(times):
-            await asyncio.wait_for(ended.acquire(), 60)
 
 
 def example(name):
