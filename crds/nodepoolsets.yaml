@@ -967,6 +967,13 @@ spec:
                     format: date-time
                     type: string
                     description: When the last pool ended its rollout. Absent while one has not.
+                  finished:
+                    additionalProperties:
+                      format: date-time
+                      type: string
+                    type: object
+                    description: When each pool last finished a rollout. The soak of a set that follows
+                      counts from then.
                   spentRollback:
                     type: string
                     description: The value of the annotation nodepoolset.dev/rollback that has been dealt
@@ -974,6 +981,60 @@ spec:
                   rollbackRefusal:
                     type: string
                     description: Why that request was not carried out.
+                type: object
+              surgeQuota:
+                description: The set's share of its SurgeQuota. It is stored here first, and then copied
+                  there.
+                properties:
+                  serial:
+                    description: It rises with each change, so that an older record never replaces a newer
+                      one.
+                    type: integer
+                  pools:
+                    description: The pools that hold a part of the quota, or wait for one.
+                    items:
+                      description: What one pool has reserved, and what it waits for.
+                      properties:
+                        pool:
+                          description: The pool's name.
+                          type: string
+                        size:
+                          additionalProperties:
+                            type: integer
+                          description: What each machine takes of the quota's resources.
+                          type: object
+                        replicas:
+                          description: The pool's size without its extra machines.
+                          type: integer
+                        machines:
+                          description: How many extra machines are reserved.
+                          type: integer
+                        wants:
+                          description: How many more it waits for.
+                          type: integer
+                        atOnce:
+                          type: boolean
+                          description: True if it needs all of those together.
+                        since:
+                          format: date-time
+                          type: string
+                          description: Since when it has waited. The earliest is served first.
+                        stalled:
+                          type: boolean
+                          description: True if the pool is Stuck, paused or dropped, and so will not release
+                            its machines soon.
+                      required:
+                      - pool
+                      - size
+                      - replicas
+                      type: object
+                    type: array
+                  name:
+                    description: The SurgeQuota.
+                    type: string
+                required:
+                - serial
+                - name
                 type: object
               nextMaintenanceWindow:
                 format: date-time
@@ -1065,6 +1126,51 @@ spec:
                 default: Orphan
                 description: What happens to the machines of a dropped pool or a deleted set. Orphan leaves
                   them running. Delete drains and removes them.
+              after:
+                items:
+                  description: A set that has to finish a change before this one starts it.
+                  properties:
+                    name:
+                      description: The set's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    namespace:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                      description: Defaults to this set's. A set in another one has to list this namespace
+                        in its annotation nodepoolset.dev/followers.
+                    soak:
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit (ms, s, m, h or d), such as 90s or 1h30m
+                        rule: self.matches('^(0|([0-9]{1,6}([.][0-9]{1,6})?(ms|s|m|h|d)){1,4})$')
+                      description: How long its pool must have run the change. Defaults to 0s.
+                    matching:
+                      items:
+                        enum:
+                        - version
+                        - image
+                        - machineType
+                        - bootDiskSizeGB
+                        - config
+                        - rolloutToken
+                        type: string
+                      maxItems: 6
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                      description: The fields whose changes are ordered. Its pool of the same name must
+                        run the same values. Defaults to version and image.
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                description: Sets that roll first. An update of a pool waits until each has finished the
+                  same change. Creation, growth, repair and a return to the previous template do not wait.
               historyLimit:
                 maximum: 100
                 minimum: 0
@@ -1093,6 +1199,12 @@ spec:
                     description: 'The most extra machines that updates may add over all pools together:
                       a number, or a percentage of the replicas of all pools, rounded up. By default only
                       each pool''s maxSurge limits them.'
+                  surgeQuota:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: A SurgeQuota that this set shares with others. Each extra machine is
+                      reserved there first.
                   progressDeadline:
                     default: 15m
                     description: A pool that makes no progress for this long is reported Stuck. It goes

@@ -24,10 +24,14 @@ FIRST_SEED = int(os.environ.get("FIRST_SEED", "150"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ROLLOUTS", "150")))
 
 
-def roll_at_random(seeds, *, cramped=False, plain=False, in_place=0.15, existing=0.15, **faults):
+def roll_at_random(
+    seeds, *, cramped=False, plain=False, in_place=0.15, existing=0.15, fleet=0.2, **faults
+):
     endings = Counter()
     for seed in seeds:
-        case = draw_case(seed, cramped=cramped, plain=plain, in_place=in_place, existing=existing)
+        case = draw_case(
+            seed, cramped=cramped, plain=plain, in_place=in_place, existing=existing, fleet=fleet
+        )
         try:
             endings[check(replace(case, faults=case.faults | faults))] += 1
         except Exception as error:
@@ -51,6 +55,10 @@ def test_random_rollouts_are_safe_and_finish(first, record_property):
 @pytest.mark.long
 def test_random_rollouts_of_existing_groups_are_safe_and_finish():
     assert roll_at_random(range(8000, 8040), in_place=0, existing=1)["finished"] >= 30
+
+
+def test_random_rollouts_with_a_quota_or_waves_are_safe_and_finish():
+    assert roll_at_random(range(9000, 9040), fleet=1)["finished"] >= 30
 
 
 def test_random_rollouts_in_place_are_safe_and_finish():

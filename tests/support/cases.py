@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nodepoolset.api import names
 from nodepoolset.rollout.model.workload import Placement, Toleration
+from tests.support.fleet import draw_fleet, with_a_shared_pool
 from tests.support.gangs import draw_gangs
 from tests.support.gatekeeper import draw_gates
 from tests.support.manifests import pool, pool_set
@@ -52,13 +53,15 @@ class Case:
     """With this, every set has the backend nodes."""
     existing: dict | None = None
     """With these options of `ExistingScene`, someone else defines every group."""
+    fleet: dict | None = None
+    """A SurgeQuota that the sets share, and an order among them."""
 
 
-def draw_case(seed, *, cramped=False, plain=False, in_place=0.15, existing=0.15):
+def draw_case(seed, *, cramped=False, plain=False, in_place=0.15, existing=0.15, fleet=0.2):
     """With `plain`, it is the same case without what is opt-in, such as gates.
 
     `in_place` is the chance that it has that strategy. If not, `existing` is the chance that it has
-    such groups.
+    such groups. `fleet` is the chance that the sets share a quota or follow each other.
     """
     dice = random.Random(seed)
 
@@ -139,11 +142,14 @@ def draw_case(seed, *, cramped=False, plain=False, in_place=0.15, existing=0.15)
     total_surge = one_of(None, *enough)
     singles = () if plain else draw_singles(random.Random(f"singles-{seed}"), pools)
     updates = None if plain else _draw_in_place(random.Random(f"in-place-{seed}"), in_place)
+    manifests = [
+        pool_set(*own, name=f"set-{n}", at_once=at_once, total_surge=total_surge, deadline="5m")
+        for n, own in enumerate(sets)
+    ]
+    shared = None if plain else draw_fleet(seed, fleet)
     return Case(
-        manifests=[
-            pool_set(*own, name=f"set-{n}", at_once=at_once, total_surge=total_surge, deadline="5m")
-            for n, own in enumerate(sets)
-        ],
+        manifests=with_a_shared_pool(manifests, shared),
+        fleet=shared,
         apps=apps,
         controller=one_of(*[None] * 4, "vm", "storage"),
         agent_time=agent_time,

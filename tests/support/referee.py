@@ -10,6 +10,7 @@ from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import CORDON, selector_of
 from nodepoolset.simulation.apps import NEVER
 from nodepoolset.simulation.driver import LATENCY
+from tests.support.fleet import check_order, check_quota
 
 # A ticket that was admitted under one spec may be carried out under the next.
 GRACE = 300
@@ -50,6 +51,7 @@ class Referee:
         """Around a side effect. One that is refused leaves by an exception, and is not judged."""
         cloud, cluster = self.world.cloud, self.world.plane.cluster
         machines = set(self.world.machine_names())
+        check_order(self.world, action)
         pod = cluster.pods.get(action.uid) if isinstance(action, Evict) else None
         node = (
             cluster.nodes.get(action.node)
@@ -119,18 +121,26 @@ class Referee:
         self.peak_machines = max(self.peak_machines, len(real))
         self.peak_rolling = max(self.peak_rolling, len(self._pools_between_revisions(real)))
 
-        autoscaled = any(pool.autoscaling for s in self._recent_specs() for pool in s.node_pools)
-        if autoscaled and self.world.agenda.now < self.last_wipe + GRACE:
-            return  # with its ledger lost, the operator cannot tell surge from the pool's growth
-        # What the autoscaler adds while the provider's reads lag is not the operator's doing.
-        seen_until = self.world.agenda.now - self.world.faults.provider_lag - 2 * LATENCY
-        unseen = Counter(pool for at, pool in self.autoscaled if at >= seen_until)
-        surge = machines - unseen - self.sizes
+        if not self.knows_its_surge():
+            return
+        surge = machines - self.unseen_growth() - self.sizes
+        if surge[name]:
+            check_quota(self.world)
         limits = [count_of(s, size, round_up=True) for size, s, _ in self._recent_limits(name)]
         assert surge[name] <= max(limits, default=0), f"pool {name} passed maxSurge"
         totals = [_total_surge(spec) for spec in self._recent_specs()]
         if surge[name] and None not in totals:
             assert surge.total() <= max(totals), "maxTotalSurge was passed"
+
+    def knows_its_surge(self):
+        """With its ledger lost, the operator cannot tell surge from an autoscaler's growth."""
+        autoscaled = any(pool.autoscaling for s in self._recent_specs() for pool in s.node_pools)
+        return not (autoscaled and self.world.agenda.now < self.last_wipe + GRACE)
+
+    def unseen_growth(self):
+        """What the autoscaler adds while the provider's reads lag is not the operator's doing."""
+        seen_until = self.world.agenda.now - self.world.faults.provider_lag - 2 * LATENCY
+        return Counter(pool for at, pool in self.autoscaled if at >= seen_until)
 
     def _pools_between_revisions(self, instances):
         groups = self.world.cloud.groups

@@ -263,7 +263,9 @@ class Scene(World):
 
     def nodes(self, pool=None):
         nodes = self.plane.cluster.nodes.values()
-        return [node for node in nodes if pool in (None, self.pool_of(node))]
+        if pool is None:
+            return list(nodes)
+        return [n for n in nodes if self.pool_of(n) == pool and self.owner_of(n.name) is self]
 
     def pool_of(self, node):
         return node.labels.get(names.POOL_LABEL)

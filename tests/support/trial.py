@@ -8,6 +8,7 @@ from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.workload import CORDON
 from tests.support import one_by_one
 from tests.support.controllers import move_data
+from tests.support.fleet import follow_fleet_advice, join_fleet, waits_for_another_set
 from tests.support.gangs import GangReferee
 from tests.support.gatekeeper import Gatekeeper
 from tests.support.mishaps import MISHAP_LASTS, befall
@@ -77,6 +78,8 @@ def must_finish(case, versions):
 def _roll(case, world):
     """Returns the apps whose pods were on their way when an edit took nodes away."""
     displaced = {"burst"}
+    if case.fleet:
+        join_fleet(world, case.fleet)
     if case.gates:
         Gatekeeper(world, case.gates, case.seed)
     for each in world.sets:
@@ -102,6 +105,7 @@ def _follow_advice(world, *, rezoned):
     return (
         any(map(_raise_quota, world.sets))
         or any(map(_raise_total_surge, world.sets))
+        or follow_fleet_advice(world)
         or bool(dead)
         or ("LocalVolume" in reasons and move_data(world))
         or any(_relax_pdb(world, b) for b in blockers if b.reason == "PodReturns")
@@ -184,7 +188,9 @@ def _stranded_apps(world):
 
 def _runs_to_the_end(world):
     def phases():
-        return {each.status.phase for each in world.sets}
+        return {
+            "Stuck" if waits_for_another_set(each) else each.status.phase for each in world.sets
+        }
 
     def all_ready():
         return all(each.is_ready() for each in world.sets)

@@ -191,6 +191,8 @@ class HistoryStatus(Model):
     """When it began."""
     ended: Timestamp | None = None
     """When the last pool ended its rollout. Absent while one has not."""
+    finished: dict[str, Timestamp] | None = None
+    """When each pool last finished a rollout. The soak of a set that follows counts from then."""
     spent_rollback: str | None = None
     """The value of the annotation nodepoolset.dev/rollback that has been dealt with."""
     rollback_refusal: str | None = None

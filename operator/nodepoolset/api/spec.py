@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from nodepoolset.api.after import After
 from nodepoolset.api.base import Input, Rule
 from nodepoolset.api.capacity import (
     MIN_WITHIN_MAX,
@@ -241,6 +242,9 @@ class Spec(Input):
     deletion_policy: DeletionPolicy = DeletionPolicy.ORPHAN
     """What happens to the machines of a dropped pool or a deleted set. Orphan leaves them
     running. Delete drains and removes them."""
+    after: Annotated[list[After], Field(max_length=16)] | None = None
+    """Sets that roll first. An update of a pool waits until each has finished the same change.
+    Creation, growth, repair and a return to the previous template do not wait."""
     history_limit: Annotated[int, Field(ge=0, le=100)] | None = None
     """How many rollouts kubectl nps history keeps. One that is in use is always kept. Defaults to
     10."""

@@ -17,6 +17,7 @@ from pydantic import (
 from nodepoolset.api.base import Model, field_path
 from nodepoolset.api.gates import Hooks
 from nodepoolset.api.in_place import Update
+from nodepoolset.api.quota import SetShares
 from nodepoolset.api.rollouts import HistoryStatus, HookRun, Rollback, Rollout
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.values import Timestamp
@@ -62,6 +63,7 @@ class Reason(StrEnum):
     UPDATE_FAILED = "UpdateFailed"
     QUOTA_EXCEEDED = "QuotaExceeded"
     SURGE_HELD = "SurgeHeld"
+    SURGE_QUOTA = "SurgeQuota"
     STOCKOUT = "Stockout"
     RESERVATION_EXHAUSTED = "ReservationExhausted"
     NODE_NOT_READY = "NodeNotReady"
@@ -375,6 +377,7 @@ class Status(Model):
     pools: list[_StoredPool] = Field(default_factory=list)
     """The pools of the spec, then those that were dropped from it and still have machines."""
     history: HistoryStatus | None = None
+    surge_quota: SetShares | None = None
     next_maintenance_window: Timestamp | None = None
     """When the next one opens. Absent while one is open."""
     cluster_uid: str | None = Field(None, alias="clusterUID")

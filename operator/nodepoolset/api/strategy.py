@@ -13,6 +13,7 @@ from nodepoolset.api.values import (
     Duration,
     LabelKey,
     NamespacedName,
+    ObjectName,
     Percentage,
     PositiveDuration,
     Quantity,
@@ -196,6 +197,8 @@ class UpdatePolicy(Input):
     """The most extra machines that updates may add over all pools together: a number, or a
     percentage of the replicas of all pools, rounded up. By default only each pool's maxSurge
     limits them."""
+    surge_quota: ObjectName | None = None
+    """A SurgeQuota that this set shares with others. Each extra machine is reserved there first."""
     progress_deadline: PositiveDuration = "15m"
     """A pool that makes no progress for this long is reported Stuck. It goes on by itself when
     the cause is gone."""

@@ -34,6 +34,7 @@ PoolName = Annotated[
     matching(DNS_LABEL, "must be lowercase letters, digits and '-', with no '-' at either end"),
 ]
 ObjectName = Annotated[str, Field(max_length=253, pattern=f"^{DNS_LABEL}([.]{DNS_LABEL})*$")]
+Namespace = Annotated[str, Field(max_length=63, pattern=f"^{DNS_LABEL}$")]
 NamespacedName = Annotated[
     str, Field(max_length=317, pattern=f"^{DNS_LABEL}/{DNS_LABEL}([.]{DNS_LABEL})*$")
 ]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from nodepoolset.api import quota
 from nodepoolset.api.resource import definition
 from nodepoolset.backends.fake import resources
 from nodepoolset.errors import UserError
@@ -12,7 +13,10 @@ _HEADER = "# Generated from the pydantic models by `make crds`. Do not edit.\n"
 
 
 def crd_files(*, fake_cloud: bool) -> dict[str, str]:
-    by_folder = {"": [definition()], "fake/": resources.definitions() if fake_cloud else []}
+    by_folder = {
+        "": [definition(), quota.definition()],
+        "fake/": resources.definitions() if fake_cloud else [],
+    }
     return {
         f"{folder}{crd['spec']['names']['plural']}.yaml": _HEADER
         + yaml.safe_dump(crd, sort_keys=False, width=100)

@@ -87,6 +87,12 @@ def taint_to_wire(taint: Taint) -> Json:
     return {field: value for field, value in taint._asdict().items() if value}
 
 
+@lru_cache(maxsize=256)
+def _amounts(*quantities: tuple[str, str]) -> Mapping[str, float]:
+    """Nodes of one size share the result."""
+    return {resource: float(parse_quantity(text)) for resource, text in quantities}
+
+
 def node_of(item: Json) -> Node:
     meta, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
     conditions = conditions_of(item)
@@ -115,7 +121,8 @@ def node_of(item: Json) -> Node:
         unready_since=None
         if is_ready
         else moment(ready.get("lastTransitionTime") or meta["creationTimestamp"]),
-        allocatable={k: float(parse_quantity(v)) for k, v in status.get("allocatable", {}).items()},
+        allocatable=_amounts(*status.get("allocatable", {}).items()),
+        capacity=_amounts(*status.get("capacity", {}).items()),
         volumes=tuple(sorted(volume["name"] for volume in status.get("volumesAttached") or ())),
         boot_id=info.get("bootID", ""),
         kubelet=sys.intern(info.get("kubeletVersion", "")),

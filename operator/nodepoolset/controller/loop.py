@@ -45,6 +45,8 @@ class SetLoop:
         self._api = shared.api
         self._metrics = shared.metrics
         self._backends = shared.backends
+        self._quotas = shared.quotas
+        self._leaders = shared.leaders
         self._set = StoredSet(shared.api, body)
         self._key = (self._set.namespace, self._set.name)
         self._tasks = Tasks()
@@ -55,7 +57,7 @@ class SetLoop:
         self._connection = ClusterConnection(shared, self._cluster_changed)
         self._history = HistoryStore(shared.api)
         self._source = SnapshotSource(
-            self._connection, self._history, shared.metrics, self._tasks, self._requeue
+            self._connection, self._history, shared, self._tasks, self._requeue
         )
         self._executor = Executor(shared, self._tasks, self._reconciler)
         self._recorder = Recorder(shared.api, self._set)
@@ -84,6 +86,8 @@ class SetLoop:
                     await self._pass_and_wait()
         finally:
             self._metrics.forget(self._key)
+            self._quotas.forget("/".join(self._key))
+            self._leaders.forget("/".join(self._key))
             self._reconciler.close()
             await self._tasks.cancel()
             self._connection.close()
@@ -221,6 +225,7 @@ class SetLoop:
 
     async def _carry_out(self, stored: Stored, plan: Plan) -> None:
         self._metrics.show(self._key, plan.status)
+        self._quotas.report(stored.metadata.key, stored.status.surge_quota)
         for step in self._reconciler.steps(stored.status, plan):
             match step:
                 case RemoveFinalizer():
@@ -253,6 +258,7 @@ class SetLoop:
             self._requeue(held.requeue_at)
             self._requeue(plan.requeue_at)
             return False
+        self._quotas.report(stored.metadata.key, plan.status.surge_quota)
         self._source.follow_deployments(plan.status, self._view.workload if self._view else None)
         self._metrics.count(self._key, stored.status, plan.events)
         if plan.events:

@@ -63,6 +63,8 @@ class Operator:
             api=fenced,
             clusters=Clusters(fenced, self._tasks),
             metrics=Metrics(),
+            namespaces=options.namespaces,
+            tasks=self._tasks,
             trusted_namespaces=options.trusted_namespaces,
             backends=options.backends,
             outbound_hosts=options.outbound_hosts,
@@ -173,6 +175,7 @@ class Operator:
                 with suppress(ValidationError):  # its own loop will report that
                     stored = parsed(Stored, body)
                     self._shared.coordinator.publish_stored(stored.metadata.uid, stored.status)
+        self._tasks.start(self._shared.quotas.start_if_any())
         self._elected = True
         for uid in self._loops:
             self._run(uid)

@@ -17,8 +17,8 @@ from nodepoolset.controller.backend_crashes import BackendCrashes
 from nodepoolset.controller.cluster_connection import ClusterConnection
 from nodepoolset.controller.history_store import HistoryStore
 from nodepoolset.controller.job_watches import JobWatches
-from nodepoolset.controller.metrics import Metrics
 from nodepoolset.controller.observer import Observation, Observer
+from nodepoolset.controller.shared import Shared
 from nodepoolset.errors import Failed, RetryAfter, UserError
 from nodepoolset.rollout.model.provider import Problem
 from nodepoolset.rollout.model.snapshot import Snapshot
@@ -55,13 +55,13 @@ class SnapshotSource:
         self,
         connection: ClusterConnection,
         history: HistoryStore,
-        metrics: Metrics,
+        shared: Shared,
         tasks: Tasks,
         wake: Callable[[], None],
     ) -> None:
         self._connection = connection
         self._history = history
-        self._metrics = metrics
+        self._shared = shared
         self._tasks = tasks
         self._wake = wake
         self._open: tuple[object, Backend[Any], asyncio.Task[object]] | None = None
@@ -107,6 +107,10 @@ class SnapshotSource:
             candidates=seen.candidates,
             jobs=jobs,
             history=self._history.known,
+            quota=self._shared.quotas.read(
+                resource.metadata.key, resource.spec.node_pool_update_policy.surge_quota, self._wake
+            ),
+            leaders=self._shared.leaders.read(resource, self._wake),
             cluster=workload.cache,
             cluster_uid=workload.uid,
             attempts=reconciler.attempts,
@@ -162,7 +166,7 @@ class SnapshotSource:
         try:
             if backend is self._crashed:  # what it remembers of the provider only grows stale
                 raise RetryAfter("the backend has failed, and will be restarted")
-            with self._metrics.timing(resource.spec.backend.name, "observe"):
+            with self._shared.metrics.timing(resource.spec.backend.name, "observe"):
                 async with asyncio.timeout(_OBSERVE_TIMEOUT):
                     observation = await self._observer.observe(resource, backend, now)
         except Failed as error:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from nodepoolset.api.quota import SetShares
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import (
@@ -19,6 +20,7 @@ from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.tickets import REVOCABLE
 from nodepoolset.rollout.model.waits import Wait
 from nodepoolset.rollout.planner import ORPHAN_TIMEOUT, Plan
+from nodepoolset.rollout.pools.surge_quota import with_pools
 from nodepoolset.rollout.status.blockers import blockers_for
 from nodepoolset.rollout.status.conditions import already_shown, conditions
 from nodepoolset.rollout.status.left_behind import left_behind, left_claimed, left_unverified
@@ -61,6 +63,7 @@ def degraded_plan(resource: Stored, spec: PartialSpec, problem: Problem, now: fl
         update={
             "phase": Phase.STUCK if stuck else working,
             "summary": status.summary.model_copy(update={"reason": problem.reason, "updating": ""}),
+            "surge_quota": _without_requests(resource.status.surge_quota, now),
             "conditions": conditions(resource, values, problem.reason, problem.message, now),
         }
     )
@@ -82,6 +85,16 @@ def degraded_plan(resource: Stored, spec: PartialSpec, problem: Problem, now: fl
         events=events,
         requeue_at=min((at for at in timers if at and at > now), default=None),
         finished=finished,
+    )
+
+
+def _without_requests(shares: SetShares | None, now: float) -> SetShares | None:
+    """The set could not use a grant, and cannot tell when its extra machines have gone."""
+    if shares is None:
+        return None
+    changes = {"wants": 0, "at_once": None, "since": None, "stalled": True}
+    return with_pools(
+        shares, [s.model_copy(update=changes) for s in shares.pools if s.machines], now
     )
 
 

@@ -185,6 +185,6 @@ def must_store_first(before: Status, after: Status) -> bool:
         pools = [(p.name, p.phase, p.revision, p.ledger and limits(p.ledger)) for p in status.pools]
         rollouts = [(p.rollout and gates(p.rollout), p.rollback) for p in status.pools]
         whole = (status.observed_generation, status.phase, status.cluster_uid, status.history)
-        return (whole, pools, rollouts)
+        return (whole, pools, rollouts, status.surge_quota)
 
     return essentials(before) != essentials(after)

@@ -12,7 +12,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from nodepoolset.api import names
+from nodepoolset.api import names, quota
 from nodepoolset.api.resource import definition
 from nodepoolset.backends.fake import resources
 from nodepoolset.errors import UserError
@@ -131,7 +131,7 @@ class Sandbox:
         self.start_server("kube-apiserver")
         self.wait_for_api()
         if not self._bare:
-            self._apply("the CRDs", definition(), *resources.definitions())
+            self._apply("the CRDs", definition(), quota.definition(), *resources.definitions())
             self._apply("the default FakeCloud", _DEFAULT_CLOUD)
         self.start_server("kube-controller-manager")
         self.start_server("kube-scheduler")

@@ -235,6 +235,7 @@ class Cloud:
                 conditions={} if broken else dict.fromkeys(self.conditions, self._agenda.now // 1),
                 trouble="the container runtime is down" if broken else "",
                 allocatable=shape.allocatable,
+                capacity=shape.allocatable,
             )
         )
 

@@ -34,6 +34,7 @@ from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.events import Event
 from nodepoolset.rollout.model.history import HISTORY_UNAVAILABLE, History, needs_history
 from nodepoolset.rollout.model.jobs import hook_namespaces
+from nodepoolset.rollout.model.leaders import leaders_of
 from nodepoolset.rollout.model.provider import Inventory
 from nodepoolset.rollout.model.readings import Reading
 from nodepoolset.rollout.model.snapshot import Snapshot
@@ -41,6 +42,7 @@ from nodepoolset.rollout.reconciler import Reconciler, RemoveFinalizer, StartAct
 from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.cloud import Cloud
 from nodepoolset.simulation.control_plane import ControlPlane
+from nodepoolset.simulation.fleet import Fleet
 
 LATENCY = 0.02
 _CLUSTER_UID = "simulated"
@@ -51,6 +53,7 @@ class Store:
     """The NodePoolSet as the API server holds it, with its Events."""
 
     uid: str
+    fleet: Fleet
     resource: NodePoolSet | None = None
     events: list[Event] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
@@ -66,6 +69,12 @@ class Store:
             update={"uid": self.uid, "resource_version": str(self.revision)}
         )
         self.resource = resource.model_copy(update={"metadata": metadata})
+        self.fleet.put_set(metadata.key, self.resource)
+
+    def delete(self) -> None:
+        assert self.resource is not None
+        self.fleet.put_set(self.resource.metadata.key, None)
+        self.resource = None
 
 
 class Driver:
@@ -131,6 +140,8 @@ class Driver:
             readings=self.reconciler.readings,
             jobs=self.plane.jobs.seen_by(resource.metadata.key, hook_namespaces(resource)),
             history=self._history,
+            quota=self.store.fleet.quota(resource.spec.node_pool_update_policy.surge_quota),
+            leaders=leaders_of(resource, self.store.fleet.find),
             shapes={
                 pool.name: self.cloud.shape_of(pool.name, resolve(resource.spec, pool).template)
                 for pool in resource.spec.node_pools
@@ -150,7 +161,7 @@ class Driver:
             match step:
                 case RemoveFinalizer():
                     self._record_events(plan)
-                    self.store.resource = None
+                    self.store.delete()
                     self.reconciler.close()
                 case StoreStatus():
                     self.store_status(resource, plan)

@@ -8,6 +8,7 @@ from nodepoolset.simulation.agenda import Agenda
 from nodepoolset.simulation.cloud import Cloud
 from nodepoolset.simulation.control_plane import ControlPlane
 from nodepoolset.simulation.driver import Driver, Store
+from nodepoolset.simulation.fleet import Fleet
 from nodepoolset.simulation.updates import NodeUpdates
 
 MakeDriver = Callable[[Agenda, Store, ControlPlane, Cloud, Coordinator], Driver]
@@ -26,12 +27,14 @@ class World:
         self.sets: list[World] = beside.sets if beside else []
         """Every set on the cluster, including this one."""
         self.sets.append(self)
-        self.store = Store(uid=f"set-{len(self.sets)}")
+        self.fleet: Fleet = beside.fleet if beside else Fleet(self.agenda)
+        self.store = Store(uid=f"set-{len(self.sets)}", fleet=self.fleet)
         self.cloud = Cloud(self.agenda, self.plane)
         self._make_driver = make_driver
         self._start_driver(beside._coordinator if beside else Coordinator())
         self.plane.watchers.append(lambda item, exists: self.driver.cluster_changed(item, exists))
         self.cloud.watchers.append(lambda: self.driver.requeue())
+        self.fleet.watchers.append(lambda: self.driver.requeue())
         self.plane.jobs.watchers.append(lambda: self.driver.requeue())
 
     def put(self, resource: NodePoolSet) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nodepoolset.api.quota import SetShares
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import HistoryStatus, Rollback
 from nodepoolset.api.status import Reason
@@ -38,6 +39,8 @@ class PlanContext:
     """The next `status.history`."""
     rollbacks: dict[str, Rollback] = field(default_factory=dict)
     """By the pool's name in the spec."""
+    shares: SetShares | None = None
+    """The next `status.surgeQuota`."""
     actions: list[Action] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     requeue_at: float | None = None

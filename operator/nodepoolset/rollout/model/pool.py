@@ -196,6 +196,8 @@ class Pool:
     """Its drains have to wait for a maintenance window. The sync phase decides this."""
     gated: bool = False
     """It has a slot, but a failing check or a beforePool hook stops it as a pause would."""
+    awaits_quota: bool = False
+    """It has asked its SurgeQuota for more machines."""
     surge_by_zone: Counter[str] | None = None
     """While gangs wait to move, the most extra machines that each zone may have."""
 

@@ -143,6 +143,9 @@ class Group:
     """Those that the provider gave it. They are not in `taints`, and `ensure` never gets them."""
     kept_taints: frozenset[Taint] = frozenset()
     """Those of `taints` that stay if the spec lacks them. The group then gets no successor."""
+    machine_size: Mapping[str, float] | None = None
+    """The capacity of a machine that it would make now, named as on a Node: cpu, memory, and any
+    GPU. A SurgeQuota counts these. With None, the planner takes them from a Node."""
     existing: Existing | None = None
     """Set if someone else defines it. `revision` is then the provider's own short name for what it
     would build now, such as "web:7", and each machine's `revision` names what that was built from.

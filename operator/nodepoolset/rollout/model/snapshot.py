@@ -3,14 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from nodepoolset.api.quota import SurgeQuota
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.attempts import Attempts
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.deployments import Unread
 from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.jobs import Jobs
+from nodepoolset.rollout.model.leaders import Leaders
 from nodepoolset.rollout.model.peers import Peer
 from nodepoolset.rollout.model.provider import Candidate, Inventory, Shape
+from nodepoolset.rollout.model.quota import Unreadable
 from nodepoolset.rollout.model.readings import Query, Reading
 
 
@@ -35,5 +38,9 @@ class Snapshot:
     """The provider's pool for each adopt entry that is still unused, if that pool exists."""
     jobs: Jobs = field(default_factory=Jobs)
     readings: Mapping[Query, Reading] = field(default_factory=dict)
+    quota: SurgeQuota | Unreadable | None = None
+    """The one that the spec names."""
+    leaders: Leaders = field(default_factory=dict)
+    """The sets in `after`, and those that they follow in turn."""
     history: History | None = None
     """It must be there if `needs_history` says so."""

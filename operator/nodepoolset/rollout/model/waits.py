@@ -51,6 +51,7 @@ class WaitReason(StrEnum):
     HOOK = auto()
     HELD_BY_POOL = auto()
     UPDATE = auto()
+    LEADER = auto()
 
 
 class Subject(NamedTuple):

@@ -139,6 +139,7 @@ class Node:
     """The kubelet's message, while the node is not Ready."""
     unready_since: float | None = None
     allocatable: Mapping[str, float] = field(default_factory=dict)
+    capacity: Mapping[str, float] = field(default_factory=dict)
     volumes: tuple[str, ...] = ()
     boot_id: str = ""
     kubelet: str = ""

@@ -79,7 +79,7 @@ class GangAdmission:
 
     def report_waits(self) -> None:
         """To be called once this pass has requested its machines."""
-        busy = any(pool.tickets for pool in self._ctx.pools)
+        busy = any(pool.tickets or pool.awaits_quota for pool in self._ctx.pools)
         for unit in self._waiting:
             waiting_for = f"enough new nodes to move {unit.name} at once"
             why = (

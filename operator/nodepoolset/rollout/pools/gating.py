@@ -57,6 +57,14 @@ def end_rollouts(ctx: PlanContext) -> None:
             pool.report.rollout_ends, pool.report.in_sync = True, False
         else:
             pool.ledger.rollout = None
+            if rollout.number:
+                _record_finish(ctx, pool)
+
+
+def _record_finish(ctx: PlanContext, pool: Pool) -> None:
+    listed = {each.name for each in ctx.resource.spec.node_pools}
+    times = {name: at for name, at in (ctx.history.finished or {}).items() if name in listed}
+    ctx.history = ctx.history.model_copy(update={"finished": times | {pool.entry: ctx.now}})
 
 
 def _awaits_history(ctx: PlanContext, pool: Pool, rollout: Rollout) -> bool:

@@ -14,6 +14,7 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.text import counted, named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
 from nodepoolset.rollout.pools.refusals import report_backoff
+from nodepoolset.rollout.pools.surge_quota import QuotaShares
 from nodepoolset.rollout.strategy.registry import STRATEGIES, strategy_of
 from nodepoolset.rollout.strategy.surge import ScaleUp, SurgeBudget, surge_of
 
@@ -24,8 +25,17 @@ def admit_scale_ups(ctx: PlanContext, preflight: Preflight) -> None:
         tickets_per_pool=tickets.share_per_pool(ctx),
         machines=machines_using_quota(ctx),
     )
+    shares = QuotaShares(ctx, name) if (name := ctx.policy.surge_quota) else None
     scale_ups = [
-        ScaleUp(ctx, p, group, preflight, budget, all_or_nothing=strategy_of(p).all_or_nothing)
+        ScaleUp(
+            ctx,
+            p,
+            group,
+            preflight,
+            budget,
+            all_or_nothing=strategy_of(p).all_or_nothing,
+            quota_allows=shares.allowed(p) if shares else None,
+        )
         for p in ctx.pools
         if (group := p.scale_up_group)
     ]
@@ -40,6 +50,7 @@ def admit_scale_ups(ctx: PlanContext, preflight: Preflight) -> None:
         strategy.request_surge(ctx, own, budget)
 
     surges = {pool: surge_of(pool) for pool in ctx.pools}
+    ctx.shares = shares.record(scale_ups, limit - sum(surges.values())) if shares else None
     for scale_up in scale_ups:
         _drop_stale_backoffs(scale_up)
         _report(ctx, scale_up, budget, [pool for pool, surge in surges.items() if surge])

@@ -5,6 +5,7 @@ from collections import Counter
 from nodepoolset.api.rollouts import CheckResult, RolloutCause
 from nodepoolset.api.status import Reason, Slot
 from nodepoolset.rollout.drain.update_jobs import why_job_cannot_run
+from nodepoolset.rollout.gates.after import held_by_leaders
 from nodepoolset.rollout.gates.approval import await_approval, is_awaited, is_unapproved
 from nodepoolset.rollout.gates.hooks import why_rollout_hooks_cannot_run
 from nodepoolset.rollout.model.context import PlanContext
@@ -59,7 +60,11 @@ def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> 
     if wait := _held_by_rollback(ctx, pool):
         pool.report.add(wait)
         return
-    wait = _held_by_gates(ctx, pool, with_bad_hooks) or why_not_start(ctx, pool)
+    wait = (
+        held_by_leaders(ctx, pool)
+        or _held_by_gates(ctx, pool, with_bad_hooks)
+        or why_not_start(ctx, pool)
+    )
     if wait and not pool.outside_window:
         pool.report.add(wait)
     # People approve by day what rolls by night, so a closed window does not put off the question.
@@ -149,7 +154,7 @@ def needs_slot(pool: Pool) -> bool:
 def gives_slot_back(ctx: PlanContext, pool: Pool) -> bool:
     if pool.desired is None or pool.observed.skipped or is_unapproved(pool):
         return True
-    if _held_by_rollback(ctx, pool):
+    if _held_by_rollback(ctx, pool) or held_by_leaders(ctx, pool):
         return True
     # A canary tries each revision first, even one that arrives while other pools are updating.
     revised = pool.desired.revision != pool.observed.status.revision

@@ -8,6 +8,7 @@ from nodepoolset.rollout.model.progress import deadline_of, is_overdue, progress
 from nodepoolset.rollout.model.waits import Wait
 from nodepoolset.rollout.pools.slots import needs_slot
 
+_KEEP_A_POOL_FROM_STARTING = (Reason.HOOK_FAILED, Reason.UPDATE_FAILED, Reason.INVALID_SPEC)
 _NO_KNOWN_CAUSE = Wait.blocked(
     Reason.INTERNAL_ERROR,
     "The pool has made no progress for progressDeadline, and the operator finds no cause. This is "
@@ -40,7 +41,7 @@ def is_stuck(ctx: PlanContext, pool: Pool) -> bool:
 def _waits_its_turn(ctx: PlanContext, pool: Pool) -> bool:
     if pool.ledger.slot or not needs_slot(pool):
         return False
-    if any(wait.reason in (Reason.HOOK_FAILED, Reason.UPDATE_FAILED) for wait in pool.report.waits):
+    if any(wait.reason in _KEEP_A_POOL_FROM_STARTING for wait in pool.report.waits):
         return False
     if is_unapproved(pool) and not pool.tickets:
         return True

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from nodepoolset.api import names
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.rollouts import HistoryStatus
-from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Status, Summary
+from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Reason, Status, Summary
+from nodepoolset.rollout.gates.after import mistake_in_after
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event, EventReason
 from nodepoolset.rollout.model.history import HISTORY_UNAVAILABLE
 from nodepoolset.rollout.model.text import listed, named, quoted
+from nodepoolset.rollout.pools.surge_quota import why_no_quota
 from nodepoolset.rollout.pools.versions import version_drift
 from nodepoolset.rollout.status.conditions import already_shown, conditions
 from nodepoolset.rollout.status.gates import pause_reason, with_gates
@@ -43,6 +45,12 @@ def build_status(ctx: PlanContext) -> Status:
     if no_history := why_no_history(ctx):
         values = {HISTORY_UNAVAILABLE: True}
         shown = shown + conditions(resource, values, "Refused", no_history, ctx.now)
+    if no_quota := why_no_quota(ctx):
+        values = {"SurgeQuotaUnavailable": True}
+        shown = shown + conditions(resource, values, Reason.SURGE_QUOTA, no_quota, ctx.now)
+    if mistake := mistake_in_after(ctx):
+        values = {"InvalidAfter": True}
+        shown = shown + conditions(resource, values, Reason.INVALID_SPEC, mistake, ctx.now)
     if (value := resource.unreadable_pause) is not None:
         message = (
             f'The set is paused, because the annotation {names.PAUSED_ANNOTATION} is "'
@@ -60,6 +68,7 @@ def build_status(ctx: PlanContext) -> Status:
             "conditions": shown,
             "history": ctx.history if ctx.history != HistoryStatus() else None,
             "next_maintenance_window": ctx.next_window,
+            "surge_quota": ctx.shares,
         }
     )
 

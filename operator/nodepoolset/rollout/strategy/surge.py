@@ -1,6 +1,7 @@
 """The tools with which a strategy requests machines: one pool's needs, and the set's budget."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -25,6 +26,10 @@ def surge_of(pool: Pool) -> int:
     """The pool's extra machines, until the provider shows them gone. A scale-down has none."""
     if pool.desired is None or not (pool.ledger.slot or pool.has_outdated):
         return 0
+    return extra_machines(pool)
+
+
+def extra_machines(pool: Pool) -> int:
     scaled_down = sum(member.autoscaler_owned and not member.staying for member in pool.members)
     return max(pool.machine_count - scaled_down - pool.ledger.replicas, 0)
 
@@ -63,7 +68,10 @@ class ScaleUp:
         budget: SurgeBudget,
         *,
         all_or_nothing: bool,
+        quota_allows: int | None,
     ) -> None:
+        """`quota_allows` is the most extra machines that the pool has reserved in a SurgeQuota."""
+        self._quota_allows = quota_allows
         self.pool = pool
         self.group = group
         self.requested_zones: list[str] = []
@@ -98,8 +106,22 @@ class ScaleUp:
 
     @property
     def room(self) -> int:
-        """How many more machines fit within replicas plus maxSurge."""
-        return self.pool.ledger.replicas + self._max_surge - self._present.total()
+        """How many more machines fit within replicas plus maxSurge, and the SurgeQuota."""
+        surge = self._max_surge if self._quota_allows is None else self._quota_allows
+        return self.pool.ledger.replicas + min(surge, self._max_surge) - self._present.total()
+
+    def surge_without_quota(self, total_left: float) -> float:
+        """How many extra machines it would have now. `total_left` is the room in maxTotalSurge."""
+        trial = copy(self)
+        trial._quota_allows, trial.needs, trial._present = None, +self.needs, self._present.copy()
+        if self._all_or_nothing:
+            trial._tickets_left = self.needs.total()
+        while total_left > 0 and (zones := trial.open_zones()):
+            trial._count(zones[0])
+            total_left -= 1
+        return (
+            trial._present.total() - self.pool.ledger.replicas if trial.needs != +self.needs else 0
+        )
 
     @property
     def rounds_left(self) -> float:
@@ -140,6 +162,9 @@ class ScaleUp:
         self.requested_zones.append(zone)
         self._budget.placement.take(self.group)
         self._budget.machines += 1
+        self._count(zone)
+
+    def _count(self, zone: str) -> None:
         self._present[zone] += 1
         self.needs[zone] -= 1
         self._tickets_left -= 1
