@@ -17,6 +17,7 @@ WATCHED = {
     "jobs": path("apis/batch/v1", "jobs"),
     "machines": MACHINES,
     "sets": path(OURS, "nodepoolsets"),
+    "quotas": path(OURS, "surgequotas"),
 }
 
 
