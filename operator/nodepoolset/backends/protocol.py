@@ -16,6 +16,7 @@ from nodepoolset.cluster.api import Api, ApiError, Json
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.provider import (
     ANY_ZONE,
+    NO_GPUS,
     Bounds,
     Candidate,
     Existing,
@@ -33,6 +34,7 @@ from nodepoolset.rollout.model.workload import Taint
 
 __all__ = [
     "ANY_ZONE",
+    "NO_GPUS",
     "Access",
     "Api",
     "ApiError",
@@ -94,6 +96,8 @@ class Context(Scope):
     `observe` lists those of them that the provider has. It also lists every other group that this
     set has claimed, and gives a claimed group the pool that it was claimed for.
     """
+    needs_sizes: bool = False
+    """The set names a SurgeQuota, so `Group.machine_size` is read. A change makes a new backend."""
 
 
 class Backend(ABC, Generic[ConfigT]):

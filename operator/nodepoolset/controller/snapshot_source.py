@@ -133,11 +133,13 @@ class SnapshotSource:
 
     def _backend_of(self, spec: Spec, scope: Scope, workload: WorkloadCluster) -> Backend[Any]:
         ref, existing = spec.backend, spec.existing_groups
-        made_from = (ref, existing, scope, workload)
+        needs_sizes = spec.node_pool_update_policy.surge_quota is not None
+        made_from = (ref, existing, needs_sizes, scope, workload)
         if self._open is None or self._open[0] != made_from or self._open[2].done():
             self._close_backend()
             given = {field.name: getattr(scope, field.name) for field in fields(scope)}
-            context = Context(**given, workload=workload.api, wake=self._wake, existing=existing)
+            given |= {"existing": existing, "needs_sizes": needs_sizes}
+            context = Context(**given, workload=workload.api, wake=self._wake)
             backend = registry.load(ref.name)(context, registry.config_of(ref))
             self._open = (made_from, backend, self._tasks.start(self._follow(backend)))
         return self._open[1]

@@ -6,6 +6,7 @@ from typing import Any
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake.limits import is_changed, owners_limits
+from nodepoolset.backends.fake.nodes import machine_size_of
 from nodepoolset.backends.fake.objects import machine_of
 from nodepoolset.backends.fake.resources import (
     DEFAULT_ZONE,
@@ -64,6 +65,7 @@ class ExistingGroups:
             revision=group.spec.template.revision,
             zones=tuple(group.spec.zones or [DEFAULT_ZONE]),
             machines=tuple(_machine_in(group, machine) for machine in machines),
+            machine_size=machine_size_of(group.spec),
             existing=Existing(
                 claimed=claimed,
                 changed=claimed and is_changed(group),

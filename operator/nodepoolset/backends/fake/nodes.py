@@ -6,9 +6,14 @@ from collections.abc import Mapping
 
 from nodepoolset.api import names
 from nodepoolset.api.values import amount_of, rfc3339
-from nodepoolset.backends.fake.resources import DEFAULT_VERSION, FakeGroupSpec, FakeMachine
+from nodepoolset.backends.fake.resources import (
+    DEFAULT_VERSION,
+    FakeGroupSpec,
+    FakeMachine,
+    MachineTemplate,
+)
 from nodepoolset.cluster.api import Json
-from nodepoolset.rollout.model.provider import Shape
+from nodepoolset.rollout.model.provider import NO_GPUS, Shape
 from nodepoolset.rollout.model.workload import Node
 
 _GIB_PER_CPU = {"highmem": 8, "highcpu": 1}
@@ -62,6 +67,10 @@ def shape_of(machine_type: str, extras: Mapping[str, str]) -> Shape:
             names.MACHINE_FAMILY_LABEL: machine_type.partition("-")[0].rstrip("._"),
         },
     )
+
+
+def machine_size_of(template: MachineTemplate) -> dict[str, float]:
+    return {**NO_GPUS, **shape_of(template.machine_type, template.allocatable).allocatable}
 
 
 def size_of(machine_type: str) -> dict[str, str]:

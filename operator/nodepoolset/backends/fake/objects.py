@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake import resources
+from nodepoolset.backends.fake.nodes import machine_size_of
 from nodepoolset.backends.fake.resources import FakeGroup, FakeMachine
 from nodepoolset.cluster.api import Api, Json
 from nodepoolset.rollout.model.provider import Bounds, Group, Machine, MachineState, Problem
@@ -26,6 +27,7 @@ def groups_of(groups: Mapping[str, FakeGroup], machines: Iterable[FakeMachine]) 
             bounds=Bounds(*group.spec.bounds) if group.spec.bounds else None,
             policy=group.policy,
             machines=tuple(members[name]),
+            machine_size=machine_size_of(group.spec),
         )
         for name, group in groups.items()
     ]

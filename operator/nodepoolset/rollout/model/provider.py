@@ -11,6 +11,8 @@ from nodepoolset.versions import release_numbers
 
 ANY_ZONE = "default"
 """The zone of a machine for which the template, or the provider, chooses."""
+NO_GPUS: Mapping[str, float] = {"nvidia.com/gpu": 0, "amd.com/gpu": 0}
+"""A part of `Group.machine_size`, for a provider that would tell of any GPU."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,8 +146,10 @@ class Group:
     kept_taints: frozenset[Taint] = frozenset()
     """Those of `taints` that stay if the spec lacks them. The group then gets no successor."""
     machine_size: Mapping[str, float] | None = None
-    """The capacity of a machine that it would make now, named as on a Node: cpu, memory, and any
-    GPU. A SurgeQuota counts these. With None, the planner takes them from a Node."""
+    """The most that a machine it makes now can have, named as in a Node's capacity. A SurgeQuota
+    counts these. The planner takes a missing resource from a Node, so "no GPU" must be a 0."""
+    machine_types: frozenset[str] = frozenset()
+    """The instance types that it may make now, if known. Only such Nodes then show its size."""
     existing: Existing | None = None
     """Set if someone else defines it. `revision` is then the provider's own short name for what it
     would build now, such as "web:7", and each machine's `revision` names what that was built from.
