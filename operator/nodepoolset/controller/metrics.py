@@ -1,17 +1,19 @@
-"""The Prometheus metrics. Gauges are computed from each set's status at scrape time."""
+"""The Prometheus metrics. Gauges are computed at scrape time, from each set and SurgeQuota."""
 
 import time
 from collections import Counter as Tally
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from nodepoolset.api.quota import SurgeQuota
 from nodepoolset.api.rollouts import Approval, CheckResult
 from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Slot, Status, Step
 from nodepoolset.rollout.model.events import Event, EventReason
+from nodepoolset.rollout.model.quota import limits_of
 
 SetKey = tuple[str, str]
 _Samples = Iterator[tuple[str, Sequence[str], float]]
@@ -35,6 +37,9 @@ _GAUGES = {
     "rollout_number": ("The number of the set's latest rollout", _SET),
     "rollout_start_timestamp_seconds": ("When the latest rollout began", (*_SET, "cause")),
     "rollout_end_timestamp_seconds": ("When the latest rollout ended", (*_SET, "cause")),
+    "surge_quota_limit": ("The SurgeQuota's limit on the resource", ("quota", "resource")),
+    "surge_quota_used": ("What rollouts have reserved of that limit", ("quota", "resource")),
+    "surge_quota_waiting_sets": ("The sets that wait for a part of the SurgeQuota", ("quota",)),
 }
 
 
@@ -42,6 +47,7 @@ class Metrics(Collector):
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         self._statuses: dict[SetKey, Status] = {}
+        self.quotas: Callable[[], Sequence[SurgeQuota]] = tuple
         self.leader = Gauge(f"{_PREFIX}leader", "1 on the replica that acts", registry=registry)
         self.passes = Histogram(
             f"{_PREFIX}reconcile_seconds", "One pass over one set", registry=registry
@@ -100,7 +106,17 @@ class Metrics(Collector):
         for key, status in self._statuses.items():
             for name, labels, value in _samples(status):
                 families[name].add_metric([*key, *labels], float(value))
+        for quota in self.quotas():
+            for name, labels, value in _quota_samples(quota):
+                families[name].add_metric([quota.metadata.name, *labels], float(value))
         return iter(families.values())
+
+
+def _quota_samples(quota: SurgeQuota) -> _Samples:
+    for resource, limit in limits_of(quota).items():
+        yield "surge_quota_limit", [resource], limit
+        yield "surge_quota_used", [resource], quota.status.used.get(resource, 0)
+    yield "surge_quota_waiting_sets", [], quota.status.summary.waiting
 
 
 def _samples(status: Status) -> _Samples:

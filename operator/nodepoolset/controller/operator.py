@@ -71,6 +71,7 @@ class Operator:
         )
         fenced.on_request = lambda method: self._shared.metrics.requests.labels(method).inc()
         self._shared.metrics.leader.set_function(self._leads)
+        self._shared.metrics.quotas = self._shared.quotas.known
         self._watch_health = WatchHealth(options.namespaces, self._on_crd_deleted)
         self._loops: dict[str, SetLoop] = {}
         self._running: dict[str, asyncio.Task[object]] = {}

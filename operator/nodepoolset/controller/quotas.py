@@ -69,6 +69,10 @@ class Quotas:
         missing = Unreadable(f"There is no SurgeQuota {name}. Create it, or remove surgeQuota")
         return self._watch.items.get(name) or missing
 
+    def known(self) -> list[SurgeQuota]:
+        """Empty on a standby, which does not watch them, and while the watch is broken."""
+        return list(self._watch.items.values()) if self._watch.current else []
+
     def report(self, key: str, record: SetShares | None) -> None:
         """`record` must be from a status that is stored."""
         if (before := self._records.pop(key, None)) != record:
