@@ -50,8 +50,9 @@ bench: $(ENV) ## Time the planner, and rollouts beside kubectl drain (about two 
 bench-cloud: $(ENV) ## Time one rollout at a real cloud's pace, beside kubectl drain
 	$(BIN)/python -m benchmarks.rollouts cloud
 
-bench-scale: $(ENV) ## Roll 200 sets, then 1,000 nodes with 30,000 pods, on a sandbox
+bench-scale: $(ENV) ## Roll 200 sets on one quota, rest 1,000 sets, and roll 1,000 nodes
 	$(BIN)/python -m benchmarks.scale sets 200
+	$(BIN)/python -m benchmarks.scale resting-sets 1000
 	$(BIN)/python -m benchmarks.scale nodes 1000
 
 e2e: $(ENV) ## Test an installed chart: on a sandbox, or where E2E_KUBECONFIG points

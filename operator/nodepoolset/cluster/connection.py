@@ -3,6 +3,7 @@
 import os
 import ssl
 import tempfile
+from asyncio.sslproto import SSLProtocol
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -19,6 +20,10 @@ from nodepoolset.cluster.api import OURS, Api, ApiError, path
 from nodepoolset.errors import UserError
 
 _Reload = Callable[[], Awaitable[object]]
+
+# Each watch is a TLS connection, for which asyncio keeps a buffer of this size, by default 256 KiB.
+# With many sets, those buffers would be most of the operator's memory.
+SSLProtocol.max_size = 32 * 1024
 
 
 @asynccontextmanager
