@@ -47,8 +47,7 @@ spec:
                 additionalProperties:
                   pattern: ^[0-9]{1,18}([.][0-9]{1,9})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
                   x-kubernetes-int-or-string: true
-                description: 'By resource: machines, or any that a Node has a capacity of, such as cpu
-                  or nvidia.com/gpu.'
+                description: 'By resource: machines, or any in a Node''s capacity, such as cpu or nvidia.com/gpu.'
                 maxProperties: 16
                 minProperties: 1
                 type: object

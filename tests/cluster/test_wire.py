@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from nodepoolset.api import names
-from nodepoolset.api.in_place import Attempt
+from nodepoolset.api.in_place import UpdateAttempt
 from nodepoolset.cluster import wire
 from nodepoolset.rollout.model.actions import PatchNode
 from nodepoolset.rollout.model.workload import InPlaceMarks, Marks
 
 AT_REST = InPlaceMarks(owner="ops/metal", pool="web", revision="r1", updated_at=1_800_000_000.123)
-ATTEMPT = Attempt(token="t", job="ops/patch", revision="r2", boot_id="b", timeout=1800)
+ATTEMPT = UpdateAttempt(token="t", job="ops/patch", revision="r2", boot_id="b", timeout=1800)
 REQUESTS = {
     names.REPLACE_ANNOTATION: "true",
     names.RETRY_UPDATE_ANNOTATION: "t1",

@@ -61,7 +61,7 @@ class LabelSelector(Input):
     match_expressions: list[LabelRequirement] = Field(default_factory=list, max_length=64)
 
 
-class Attempt(Model):
+class UpdateAttempt(Model):
     """One run of the update Job. The node's marks hold it too, from before the Job is created."""
 
     token: str
@@ -91,7 +91,7 @@ class UpdateState(StrEnum):
 class Update(Model):
     """The update of a node in place."""
 
-    attempt: Attempt
+    attempt: UpdateAttempt
     state: UpdateState
     """Creating and Running are about the Job. In Rebooting the Job has ended, and the boot ID has
     not changed yet. Failed needs a retry."""

@@ -52,3 +52,13 @@ CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kube
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable"
+
+
+def entry_of(pool: str) -> str:
+    """A pool's name in spec.nodePools. In status, a group made on demand has a longer one."""
+    return pool.partition("/")[0]
+
+
+def namespace_of(key: str) -> str:
+    """For an object that is named as namespace/name."""
+    return key.partition("/")[0]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from nodepoolset.api import names
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.resource import Metadata
 from nodepoolset.api.status import Reason
 from nodepoolset.cluster.api import Api, ApiError, path
@@ -38,7 +39,7 @@ async def create_job(
         if reason := why_not_run(cron_job, request.cron_job, f"{owner.namespace}/{owner.name}"):
             raise Failed(refused, reason)
         assert source is not None
-        jobs = path(BATCH, "jobs", namespace=request.job.partition("/")[0])
+        jobs = path(BATCH, "jobs", namespace=namespace_of(request.job))
         if last_check:
             await last_check()
         try:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import Model
-from nodepoolset.api.in_place import Attempt
+from nodepoolset.api.in_place import UpdateAttempt
 from nodepoolset.api.values import Timestamp
 from nodepoolset.cluster.api import Json
 from nodepoolset.cluster.wire_gangs import gang_of
@@ -57,7 +57,7 @@ class InPlaceRecord(Model):
     updated_at: Timestamp
     released: bool = False
     accepted_kubelet: str | None = None
-    attempt: Attempt | None = None
+    attempt: UpdateAttempt | None = None
 
 
 class MarksRecord(Model):

@@ -6,6 +6,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from nodepoolset.api import names
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.cluster.api import OURS, Api, Json, path
 from nodepoolset.cluster.tasks import Tasks
@@ -43,7 +44,7 @@ class LeaderWatches:
             self._stop_unused()
 
     def _scope_of(self, key: str) -> str:
-        return "" if self._all_namespaces else key.partition("/")[0]
+        return "" if self._all_namespaces else namespace_of(key)
 
     def _find(self, wanted: set[str], key: str) -> Found:
         wanted.add(key)

@@ -8,6 +8,7 @@ from http import HTTPStatus
 import structlog
 
 from nodepoolset.api import names
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.quota import SetShares, SurgeQuota
 from nodepoolset.cluster.api import OURS, Api, ApiError, Json, path
 from nodepoolset.cluster.tasks import Tasks
@@ -166,7 +167,7 @@ class Quotas:
 
     def _may_be_gone(self, key: str, name: str) -> bool:
         record = self._records.get(key)
-        ours = not self._namespaces or key.partition("/")[0] in self._namespaces
+        ours = not self._namespaces or namespace_of(key) in self._namespaces
         return ours and not (record and record.name == name)
 
     async def _is_gone(self, key: str, name: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.quota import SetShares
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.spec import DeletionPolicy
@@ -100,7 +101,7 @@ def _without_requests(shares: SetShares | None, now: float) -> SetShares | None:
 
 def _with_policy(pool: PoolStatus, spec: PartialSpec) -> PoolStatus:
     """The next edit may drop the pool, and then only the ledger knows its policy."""
-    entry = _entry_of(pool)
+    entry = entry_of(pool.name)
     if pool.ledger is None or entry not in spec.pools or isinstance(pool, UnsupportedPoolStatus):
         return pool
     ledger = pool.ledger.model_copy(update={"deletion_policy": spec.pools[entry]})
@@ -144,13 +145,8 @@ def _way_out(resource: Stored, spec: PartialSpec) -> str:
 
 def _dropped_to_delete(resource: Stored, spec: PartialSpec) -> list[str]:
     to_delete = {
-        _entry_of(pool)
+        entry_of(pool.name)
         for pool in resource.status.pools
         if pool.ledger and pool.ledger.deletion_policy is DeletionPolicy.DELETE
     }
     return sorted(to_delete - spec.pools.keys())
-
-
-def _entry_of(pool: PoolStatus) -> str:
-    """The name in spec.nodePools. A group made on demand has a longer one."""
-    return pool.name.partition("/")[0]

@@ -6,6 +6,7 @@ so it has stopped using a machine's place before that is granted to another.
 
 from collections.abc import Collection, Mapping
 
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.quota import Holder, QuotaStatus, QuotaSummary, SetShares, SurgeQuota
 from nodepoolset.rollout.model.quota import (
     could_be_served,
@@ -46,7 +47,7 @@ def settle(
 
 
 def _may_draw(quota: SurgeQuota, key: str) -> bool:
-    return key.partition("/")[0] in quota.spec.namespaces
+    return namespace_of(key) in quota.spec.namespaces
 
 
 def _with_records(

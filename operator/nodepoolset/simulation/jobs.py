@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.status import Reason
 from nodepoolset.errors import Failed
 from nodepoolset.rollout.model.actions import CreateJob
@@ -28,8 +29,8 @@ class JobController:
         watched = set(namespaces) - self.unreadable.keys()
         own = (key for key in self.jobs if self._set_of[key] == set_key)
         return Jobs(
-            cron_jobs={k: v for k, v in self.cron_jobs.items() if k.partition("/")[0] in watched},
-            jobs={key: self.jobs[key] for key in own if key.partition("/")[0] in watched},
+            cron_jobs={k: v for k, v in self.cron_jobs.items() if namespace_of(k) in watched},
+            jobs={key: self.jobs[key] for key in own if namespace_of(key) in watched},
             unreadable=dict(self.unreadable),
         )
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from nodepoolset.api import names
-from nodepoolset.rollout.model.neighbours import repel
+from nodepoolset.rollout.model.neighbours import ROUNDING, repel
 from nodepoolset.rollout.model.workload import Pod, PodPhase
 
-_ROUNDING = 1e-9
 _ON_EVERY_NODE = ("pods", "memory", "ephemeral-storage")
 
 
@@ -30,7 +29,7 @@ class Bin:
 
     def lacks(self, pod: Pod) -> list[str]:
         needs = _needs(pod, self.free).items()
-        return sorted(name for name, amount in needs if self.free.get(name, 0) + _ROUNDING < amount)
+        return sorted(name for name, amount in needs if self.free.get(name, 0) + ROUNDING < amount)
 
     def put(self, pod: Pod) -> None:
         if pod.must_leave:

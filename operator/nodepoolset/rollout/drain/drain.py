@@ -194,12 +194,11 @@ def _classify(ctx: PlanContext, drain: Drain, pod: Pod, preflight: Preflight) ->
         drain.to_evict.append(pod)
         if verdict.refusal:
             drain.refused[pod.uid] = verdict
-        for pdb in ctx.cluster.pdbs_of(pod):
-            if pdb.charges(pod):
-                drain.needed_pdbs[pdb.key] = pdb
-                if pdb.never_allows:
-                    drain.stalled_pdbs.add(pdb.key)
-                    drain.waits.append(never_allowed(pod, pdb, verdict))
+        for pdb in ctx.cluster.pdbs_charging(pod):
+            drain.needed_pdbs[pdb.key] = pdb
+            if pdb.never_allows:
+                drain.stalled_pdbs.add(pdb.key)
+                drain.waits.append(never_allowed(pod, pdb, verdict))
         if last and last.failed and last.problem:
             denial = quoted(last.problem.message)
             message = (

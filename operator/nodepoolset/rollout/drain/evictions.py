@@ -91,7 +91,7 @@ class _Evictions:
             if pod.uid in drain.surging:
                 self._replace_first(drain, pod, may_restart=may_evict)
                 continue
-            pdb = next((each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod)), None)
+            pdb = ctx.cluster.pdb_to_ask(pod)
             if pdb and (allowance.left(pdb) <= 0 or self._peer_with_first_claim(drain, pdb.key)):
                 refused[pdb.key].append(pod)
             elif not pdb and last_replica.is_last_replica(ctx, drain, pod, allowance):
@@ -181,7 +181,7 @@ class _Evictions:
         """Whether to keep a pod that may be evicted, because no node has room for it."""
         if drain.member.has_surge_node:
             return False
-        if self._scarce_room.is_kept_from(drain, pod, pdb):
+        if self._scarce_room.must_stay(drain, pod, pdb):
             return True
         wasteful = pdb is not None and self._might_waste(drain, pod, pdb)
         may_preempt = pod.preempts and not pod.evict and pod.priority > self._room.lowest_priority

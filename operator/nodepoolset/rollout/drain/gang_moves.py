@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.last_replica import has_just_lost_a_pod
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL, OPT_OUT, linked
@@ -14,8 +15,6 @@ from nodepoolset.rollout.model.member import IRREVOCABLE
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Pod
 
-# A StatefulSet creates the replacement only after the old pod is gone, and within this time.
-_REPLACED_WITHIN = 5.0
 # No trigger follows the pods of other groups, or those that a gang's taint keeps Pending.
 LOOK_AGAIN_AFTER = 5.0
 _REPLICATED = ("/Deployment/", "/StatefulSet/")
@@ -53,7 +52,7 @@ def disruptions_of(ctx: PlanContext, gang: str) -> Counter[str]:
     """By PDB. The gang's pods on nodes that stay count too, because they restart with it."""
     cluster = ctx.cluster
     pods = cluster.gangs.pods_of(gang)
-    return Counter(pdb.key for pod in pods for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+    return Counter(pdb.key for pod in pods for pdb in cluster.pdbs_charging(pod))
 
 
 def due_moves(ctx: PlanContext, drains: list[Drain]) -> list[GangMove]:
@@ -80,8 +79,7 @@ def due_moves(ctx: PlanContext, drains: list[Drain]) -> list[GangMove]:
 def evict_gangs(ctx: PlanContext, moves: list[GangMove], allowance: Allowance) -> None:
     for move in moves:
         for pod in move.pods:
-            pdb = next((each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod)), None)
-            ctx.request(Evict.of(pod, pdb))
+            ctx.request(Evict.of(pod, ctx.cluster.pdb_to_ask(pod)))
         _use_disruptions(ctx, move, allowance)
 
 
@@ -121,14 +119,13 @@ def _moves_of(ctx: PlanContext, unit: list[Drain]) -> list[GangMove]:
 def _use_disruptions(ctx: PlanContext, move: GangMove, allowance: Allowance) -> None:
     for pod in ctx.cluster.gangs.pods_of(move.gang):
         if not (pod.terminating or allowance.is_disrupted(pod)):
-            charged = (each for each in ctx.cluster.pdbs_of(pod) if each.charges(pod))
-            allowance.use(pod, next(charged, None))
+            allowance.use(pod, ctx.cluster.pdb_to_ask(pod))
 
 
 def _wait_for_pdb(ctx: PlanContext, move: GangMove, allowance: Allowance) -> Wait | None:
     cluster = ctx.cluster
     pods = [pod for pod in cluster.gangs.pods_of(move.gang) if not allowance.is_disrupted(pod)]
-    needs = Counter(pdb.key for pod in pods for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+    needs = Counter(pdb.key for pod in pods for pdb in cluster.pdbs_charging(pod))
     for key, count in sorted(needs.items()):
         if allowance.left(pdb := cluster.pdbs[key]) < count:
             message = (
@@ -175,10 +172,8 @@ def _restarting_groups(ctx: PlanContext, move: GangMove, allowance: Allowance) -
             if stopping or (starting and any(pod.created >= began for pod in pods)):
                 yield name
     # For a moment a group has no pod at all. The leaders of all groups share one StatefulSet.
-    for pod in own:
-        stopped = ctx.cluster.last_stopped.get(pod.workload)
-        if stopped and not ctx.set_timer(stopped + _REPLACED_WITHIN).expired:
-            yield "the group that has just stopped"
+    if any(has_just_lost_a_pod(ctx, pod.workload) for pod in own):
+        yield "the group that has just stopped"
 
 
 def _is_up(pod: Pod, allowance: Allowance) -> bool:

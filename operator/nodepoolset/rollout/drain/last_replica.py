@@ -35,10 +35,13 @@ def is_last_replica(ctx: PlanContext, drain: Drain, pod: Pod, allowance: Allowan
                 return False
             others = True
     # If that pod's replacement is this one, no other is coming.
-    stopped = ctx.cluster.last_stopped.get(pod.workload)
-    if others or stopped is None or pod.created >= drain.ticket.since:
-        return others
-    return not ctx.set_timer(stopped + _REPLACED_WITHIN).expired
+    return others or (pod.created < drain.ticket.since and has_just_lost_a_pod(ctx, pod.workload))
+
+
+def has_just_lost_a_pod(ctx: PlanContext, workload: str) -> bool:
+    """Its replacement may not exist yet."""
+    stopped = ctx.cluster.last_stopped.get(workload)
+    return stopped is not None and not ctx.set_timer(stopped + _REPLACED_WITHIN).expired
 
 
 def must_wait(ctx: PlanContext, drain: Drain, last_replicas: list[Pod]) -> bool:

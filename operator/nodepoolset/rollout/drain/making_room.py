@@ -22,7 +22,7 @@ from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import record_progress
-from nodepoolset.rollout.model.workload import PDB, Node, Pod, PodKind
+from nodepoolset.rollout.model.workload import Node, Pod, PodKind
 
 # These bound the cost of a pass.
 _MAX_PENDING_PODS = 5
@@ -36,8 +36,9 @@ def make_room(
     stalled = list(islice(_stalled_pods(ctx, drains), _MAX_PENDING_PODS))
     if not stalled or gets_a_node(ctx) or any(peer.gets_a_node for peer in ctx.snapshot.peers()):
         return set()
+    members = {member.name: member for member in _nodes_of_the_rollout(ctx)}
     for drain, pending in stalled:
-        if nodes := _RoomFor(pending, ctx, drain, drains, allowance, preflight).make():
+        if nodes := _RoomFor(pending, ctx, drain, drains, allowance, preflight).make(members):
             return nodes
     return set()
 
@@ -81,8 +82,7 @@ class _RoomFor:
         self._allowance = allowance
         self._preflight = preflight
 
-    def make(self) -> set[str]:
-        members = {member.name: member for member in _nodes_of_the_rollout(self._ctx)}
+    def make(self, members: dict[str, Member]) -> set[str]:
         nodes = [node for node in self._room().nodes_for(self._pending) if node.name in members]
         if with_room := [node.name for node in nodes if self._fits(node, without=[])]:
             return {n for n in with_room if any(map(self._leaves, self._ctx.cluster.pods_on(n)))}
@@ -96,7 +96,7 @@ class _RoomFor:
         return set()
 
     def _room(self) -> Room:
-        return Room(self._ctx, self._drains, Allowance(self._ctx, self._drains))
+        return Room(self._ctx, self._drains)
 
     def _leaves(self, pod: Pod) -> bool:
         return pod.terminating or self._allowance.is_disrupted(pod)
@@ -127,11 +127,8 @@ class _RoomFor:
         verdict = verdict_on(self._ctx, pool, pod)
         return bool(verdict.refusal) or not verdict.evicts
 
-    def _pdb_of(self, pod: Pod) -> PDB | None:
-        return next((pdb for pdb in self._ctx.cluster.pdbs_of(pod) if pdb.charges(pod)), None)
-
     def _may_evict(self, pod: Pod) -> bool:
-        if pdb := self._pdb_of(pod):
+        if pdb := self._ctx.cluster.pdb_to_ask(pod):
             return self._allowance.left(pdb) > 0
         return not is_last_replica(self._ctx, self._drain, pod, self._allowance)
 
@@ -154,7 +151,7 @@ class _RoomFor:
 
     def _may_stay_pending(self, pod: Pod, victims: list[Pod]) -> bool:
         """Until the drained node is replaced, and without costing any drain a disruption."""
-        pdb, cluster = self._pdb_of(pod), self._ctx.cluster
+        pdb, cluster = self._ctx.cluster.pdb_to_ask(pod), self._ctx.cluster
         if (
             pdb is None
             or self._drain.member.has_surge_node
@@ -172,7 +169,7 @@ class _RoomFor:
         return downtime, pod.priority, -pod.requests.get("cpu", 0), pod.key
 
     def _evict(self, pod: Pod) -> None:
-        ctx, pdb = self._ctx, self._pdb_of(pod)
+        ctx, pdb = self._ctx, self._ctx.cluster.pdb_to_ask(pod)
         eviction = Evict.of(pod, pdb)
         if self._may_evict(pod) and ctx.set_timer(ctx.attempts.due_at(eviction)).expired:
             ctx.request(eviction)

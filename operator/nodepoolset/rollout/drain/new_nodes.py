@@ -6,8 +6,10 @@ from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
 from nodepoolset.rollout.model.context import PlanContext
+from nodepoolset.rollout.model.deployments import is_deployment
+from nodepoolset.rollout.model.neighbours import ROUNDING
 from nodepoolset.rollout.model.workload import Node, Pod
-from nodepoolset.rollout.scheduling.simulation import ROUNDING, Scheduling
+from nodepoolset.rollout.scheduling.simulation import Scheduling
 
 # The cluster autoscaler means to remove a node with this taint.
 _DELETION_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
@@ -54,7 +56,7 @@ class NewNodes:
     def reserve_all_or_none(self, pods: list[Pod], max_utilization: float) -> bool:
         if any(_kind_of(pod, max_utilization) in self._unplaceable for pod in pods):
             return False
-        with self.scheduling.tentatively() as attempt:
+        with self.scheduling.tentatively() as trial:
             saved, unplaceable = list(self._emptiest), set(self._unplaceable)
             largest_first = sorted(pods, key=lambda pod: -pod.requests.get("cpu", 0.0))
             for index, pod in enumerate(largest_first):
@@ -63,7 +65,7 @@ class NewNodes:
                     if index:  # it may only lack the room that its neighbours took
                         self._unplaceable = unplaceable
                     return False
-            attempt.keep()
+            trial.keep()
         self._coming = self._coming_with(pods)
         return True
 
@@ -152,7 +154,7 @@ class _Replacements:
         self._taken = defaultdict[str, set[str]](set)
 
     def take(self, pod: Pod) -> bool:
-        if not pod.terminating or "/Deployment/" not in pod.workload:
+        if not pod.terminating or not is_deployment(pod.workload):
             return False
         if (eviction := self._ctx.attempts.last_eviction(pod.uid)) is None:
             return True  # it began to terminate before this process knew of it

@@ -9,7 +9,6 @@ from functools import cached_property
 from nodepoolset.api import names
 from nodepoolset.api.gates import HookPoint
 from nodepoolset.api.status import Reason, Step
-from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.control_plane import why_control_plane_needs
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.gang_moves import units_of
@@ -42,7 +41,7 @@ def order_drains(ctx: PlanContext, drains: list[Drain], awaiting_uncordon: set[P
     if drains:
         ordering = _Ordering(ctx, drains)
         units = {drain: unit for unit in units_of(ctx, drains) for drain in unit}
-        for drain in sorted(drains, key=ordering.would_starve):
+        for drain in sorted(drains, key=ordering.would_leave_pods_pending):
             unit = units.get(drain, [drain])
             if drain is unit[0] and drain.ticket.step not in IRREVOCABLE:
                 ordering.start_or_wait(unit, awaiting_uncordon, gang=drain in units)
@@ -65,14 +64,14 @@ class _Ordering:
         self._by_token = {s.rank.token: s for s in sorted(summaries, key=lambda s: s.rank)}
         self._residents = sum(len(drain.ticket.residents or ()) for drain in drains)
 
-    def would_starve(self, drain: Drain) -> bool:
+    def would_leave_pods_pending(self, drain: Drain) -> bool:
         """Such a drain starts last. The others' pods and new nodes may make room for its own."""
         if drain.ticket.step is not Step.WAITING or drain.member.has_surge_node:
             return False
         if drain.holds_data or self._forecasts_left <= 0:
             return False
         self._forecasts_left -= 1
-        room = Room(self._ctx, self._drains, Allowance(self._ctx, self._drains))
+        room = Room(self._ctx, self._drains)
         return not all(map(room.may_have_room, pods_that_must_run(self._ctx, drain)))
 
     def start_or_wait(self, unit: list[Drain], awaiting_uncordon: set[Pool], *, gang: bool) -> None:
@@ -201,7 +200,7 @@ class _Ordering:
         pending = Counter(pdb.key for pod in unplaced for pdb in cluster.pdbs_of(pod))
         for pod in unplaced:
             # The last pods to leave may stay Pending, as many as the PDB allows.
-            pdbs = (pdb for pdb in cluster.pdbs_of(pod) if pdb.charges(pod))
+            pdbs = cluster.pdbs_charging(pod)
             must_run = pod.uid in drain.surging or any(pending[b.key] > b.allowed for b in pdbs)
             if must_run or room.fits_on(pod, contested):
                 return pod
@@ -217,7 +216,7 @@ class _Ordering:
 
     @cached_property
     def _room(self) -> Room:
-        room = Room(self._ctx, self._drains, Allowance(self._ctx, self._drains))
+        room = Room(self._ctx, self._drains)
         for other in self._by_token.values():
             if other.moves_pods:
                 room.expect_drain(other.node)

@@ -50,7 +50,7 @@ class Preflight:
         cluster = self._ctx.cluster
         pods = cluster.pods_to_drain(member.node.name) if member.node else []
         evicted = (p for p in pods if cluster.pdbs_of(p) and verdict_on(self._ctx, pool, p).evicts)
-        needs = Counter(pdb.key for p in evicted for pdb in cluster.pdbs_of(p) if pdb.charges(p))
+        needs = Counter(pdb.key for p in evicted for pdb in cluster.pdbs_charging(p))
         if (
             self.node_blocker(pool, member)
             or any(cluster.pdbs[key].never_allows for key in needs)

@@ -96,10 +96,11 @@ def _record_late_residents(ctx: PlanContext, drain: Drain) -> None:
         return
     last = ctx.attempts.last_removal(drain.ticket)
     sent = last is not None and last.may_have_effect(ctx.now)
-    pods = (*drain.pods_left, *drain.returned)
-    residents = [pod.uid for pod in pods if pod.placement.tolerates(CORDON)]
     if drain.to_evict and not sent and drain.member.machine.state is not MachineState.DELETING:
-        tickets.evict_again(drain.member, residents)
+        pods = (*drain.pods_left, *drain.returned)
+        tickets.record_residents(
+            drain.member, (p.uid for p in pods if p.placement.tolerates(CORDON))
+        )
 
 
 def _await_remove_after(ctx: PlanContext, drain: Drain) -> bool:
@@ -183,7 +184,7 @@ def _evict_again_for_a_new_node(ctx: PlanContext, drain: Drain) -> None:
         )
     ]
     if again:
-        tickets.evict_again(drain.member, again)
+        tickets.record_residents(drain.member, again)
 
 
 def _may_update(ctx: PlanContext, drain: Drain) -> bool:

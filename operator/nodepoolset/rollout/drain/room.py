@@ -21,8 +21,11 @@ _MAX_IN_FLIGHT = 200
 class Room:
     """It ignores the constraints that it cannot judge, and is good for one pass."""
 
-    def __init__(self, ctx: PlanContext, drains: Sequence[Drain], allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(
+        self, ctx: PlanContext, drains: list[Drain], allowance: Allowance | None = None
+    ) -> None:
+        """The pods that would be preempted are charged to `allowance`, by default its own."""
+        self._allowance = allowance = allowance or Allowance(ctx, drains)
         self._uncounted: list[Iterable[Pod]] = [_pods_in_flight(ctx, drains, allowance)]
         self._counted: set[str] = set()
         self._cordoned: set[str] = set()
@@ -47,6 +50,10 @@ class Room:
     def may_have_room(self, pod: Pod) -> bool:
         """Like `reserve`, but it gives a large cluster the benefit of the doubt."""
         return len(self._schedulable(pod)) > _MAX_CANDIDATES or self.reserve(pod)
+
+    def set_aside_for(self, pods: Iterable[Pod]) -> None:
+        for pod in pods:
+            self.may_have_room(pod)
 
     def nodes_in_demand(self) -> set[str]:
         """Those on which room has been set aside so far."""
@@ -109,7 +116,7 @@ class Room:
     def _split_by_pdb(self, pods: Iterable[Pod]) -> tuple[list[Pod], list[tuple[Pod, PDB]]]:
         used, allowed, protected = Counter[str](), [], []
         for pod in sorted(pods, key=lambda pod: (pod.priority, pod.key)):
-            pdbs = [pdb for pdb in self._cluster.pdbs_of(pod) if pdb.charges(pod)]
+            pdbs = self._cluster.pdbs_charging(pod)
             if pdb := next((p for p in pdbs if used[p.key] >= self._allowance.left(p)), None):
                 protected.append((pod, pdb))
             else:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import Drain
 from nodepoolset.rollout.drain.room import Room
 from nodepoolset.rollout.model.context import PlanContext
@@ -29,9 +28,8 @@ def pods_that_must_run(ctx: PlanContext, drain: Drain) -> list[Pod]:
 def _by_pdb(ctx: PlanContext, pods: Iterable[Pod]) -> dict[str, list[Pod]]:
     by_pdb = defaultdict[str, list[Pod]](list)
     for pod in pods:
-        for pdb in ctx.cluster.pdbs_of(pod):
-            if pdb.charges(pod):
-                by_pdb[pdb.key].append(pod)
+        for pdb in ctx.cluster.pdbs_charging(pod):
+            by_pdb[pdb.key].append(pod)
     return by_pdb
 
 
@@ -41,7 +39,7 @@ class ScarceRoom:
         self._drains = drains
         self._waiting: dict[Drain, set[str]] = {}
 
-    def is_kept_from(self, drain: Drain, pod: Pod, pdb: PDB | None) -> bool:
+    def must_stay(self, drain: Drain, pod: Pod, pdb: PDB | None) -> bool:
         """Whether the pod stays for now, because it could take the room that others need."""
         waiting = self._pdbs_that_need_room(drain)
         if not waiting or (pdb and pdb.key in waiting) or is_overdue(self._ctx, drain.pool):
@@ -56,14 +54,14 @@ class ScarceRoom:
             self._waiting[drain] = {
                 key
                 for key, pods in _by_pdb(self._ctx, first).items()
-                if len(pods) > self._ctx.cluster.pdbs[key].allowed and self._moves(drain, key, pods)
+                if len(pods) > self._ctx.cluster.pdbs[key].allowed
+                if self._advances(drain, key, pods)
             }
             if self._waiting[drain]:
-                for pod in pods_that_must_run(self._ctx, drain):
-                    self._room.may_have_room(pod)
+                self._room.set_aside_for(pods_that_must_run(self._ctx, drain))
         return self._waiting[drain]
 
-    def _moves(self, drain: Drain, key: str, pods: list[Pod]) -> bool:
+    def _advances(self, drain: Drain, key: str, pods: list[Pod]) -> bool:
         """A PDB with no pod coming, or a webhook that denies, may wait for the other pods to go."""
         attempts = (self._ctx.attempts.last_eviction(pod.uid) for pod in pods)
         if any(last and last.failed for last in attempts):
@@ -74,6 +72,6 @@ class ScarceRoom:
 
     @cached_property
     def _room(self) -> Room:
-        room = Room(self._ctx, self._drains, Allowance(self._ctx, self._drains))
+        room = Room(self._ctx, self._drains)
         room.expect_unschedulable_pods()
         return room

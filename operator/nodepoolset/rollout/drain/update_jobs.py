@@ -1,7 +1,7 @@
 """The end of a drain in place: the attempt is stored, the node records it, and its Job runs."""
 
 from nodepoolset.api import names
-from nodepoolset.api.in_place import Attempt
+from nodepoolset.api.in_place import UpdateAttempt
 from nodepoolset.api.status import Reason
 from nodepoolset.rollout.drain.control_plane import nodes_being_updated, why_control_plane_needs
 from nodepoolset.rollout.gates.hook_runs import env_of
@@ -44,7 +44,7 @@ def start_attempt(ctx: PlanContext, pool: Pool, member: Member) -> None:
     desired, node = pool.desired, member.node
     if not (desired and desired.in_place and node):
         raise tickets.IllegalTransition(f"{member.name} cannot be updated in place")
-    attempt = Attempt(
+    attempt = UpdateAttempt(
         token=ctx.new_token(),
         job=desired.in_place.job,
         revision=desired.revision,
@@ -60,7 +60,7 @@ def start_attempt(ctx: PlanContext, pool: Pool, member: Member) -> None:
 
 
 def create_job(
-    ctx: PlanContext, pool: Pool, node: Node, attempt: Attempt, drained: DrainedNode
+    ctx: PlanContext, pool: Pool, node: Node, attempt: UpdateAttempt, drained: DrainedNode
 ) -> None:
     """Only once the node's marks hold the attempt. They keep its cordon if status is lost."""
     name = job_of(attempt)
@@ -90,7 +90,7 @@ def create_job(
     pool.report.add(wait if last and last.failed else wait.timed(f"Job {name} to be created"))
 
 
-def _why_no_longer(ctx: PlanContext, pool: Pool, node: Node, attempt: Attempt) -> Wait | None:
+def _why_no_longer(ctx: PlanContext, pool: Pool, node: Node, attempt: UpdateAttempt) -> Wait | None:
     """The creation of the Job may have been refused for a long time."""
     if pool.desired and pool.observed.frozen:
         waiting_for = f"the pool to go on, before Job {job_of(attempt)} updates node {node.name}"
@@ -101,7 +101,7 @@ def _why_no_longer(ctx: PlanContext, pool: Pool, node: Node, attempt: Attempt) -
     return Wait.expected(WaitReason.UPDATE, waiting_for, Subject(node=node.name))
 
 
-def _not_created(node: Node, attempt: Attempt, why: str) -> Wait:
+def _not_created(node: Node, attempt: UpdateAttempt, why: str) -> Wait:
     message = (
         f"Job {job_of(attempt)} for node {node.name} is not created: {why}. To uncordon the node "
         f"with no update, annotate it {names.ACCEPT_UPDATE_ANNOTATION}={attempt.token}"

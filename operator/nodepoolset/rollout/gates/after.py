@@ -8,7 +8,6 @@ from nodepoolset.api.rollouts import RolloutCause
 from nodepoolset.api.status import Reason
 from nodepoolset.api.values import seconds
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.leaders import Leader, keys_in_after, values_of
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.quota import Unreadable
@@ -63,7 +62,7 @@ def _orders(ctx: PlanContext, after: After, pool: Pool) -> bool:
     if desired.existing or rollout.from_revision == desired.revision:
         return False
     before, fields = (
-        (ctx.snapshot.history or History()).template_of(rollout.from_revision),
+        ctx.stored_history.template_of(rollout.from_revision),
         after.ordered_fields,
     )
     return before is None or values_of(before, fields) != values_of(desired.stored_template, fields)
@@ -74,7 +73,7 @@ def _returns_to_previous_template(ctx: PlanContext, pool: Pool) -> bool:
     rollout, desired = pool.ledger.rollout, pool.desired
     if not (rollout and desired):
         return False
-    entries = (ctx.snapshot.history or History()).entries
+    entries = ctx.stored_history.entries
     step, count = (desired.revision, rollout.from_revision), 0
     for number in sorted(entries.keys() - {rollout.number}, reverse=True):
         own = entries[number].progress.pools.get(pool.name)

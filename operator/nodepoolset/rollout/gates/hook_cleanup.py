@@ -116,7 +116,7 @@ def _is_given_up(ctx: PlanContext, pool: Pool, run: HookRun) -> bool:
     if _blocks(pool, run):
         return False
     if run.point is HookPoint.UNDO and run.state is HookState.CREATING:
-        last = ctx.attempts.latest.get(("job", hook_runs.jobs_of(run)[0]))
+        last = ctx.attempts.last_call_on_job(hook_runs.jobs_of(run)[0])
         if (last and last.failed) or jobs.why_not_run(run.job, ctx.set_key):
             return ctx.set_timer(run.since + _GIVES_UP_AFTER).expired
     unreadable = jobs.why_unreadable(run.job) is not None

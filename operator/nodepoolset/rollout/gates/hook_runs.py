@@ -104,7 +104,7 @@ def wind_down(ctx: PlanContext, pool: Pool, run: HookRun) -> bool:
         return False
     if run.state is HookState.CREATING:
         # This process, or one that has died, may have sent the request.
-        last = ctx.attempts.latest.get(("job", jobs_of(run)[0]))
+        last = ctx.attempts.last_call_on_job(jobs_of(run)[0])
         shows_by = max(run.since + EFFECT_SHOWS_WITHIN, last.visible_by if last else 0.0)
         if not ctx.set_timer(shows_by).expired:
             _await_end(ctx, pool, run)

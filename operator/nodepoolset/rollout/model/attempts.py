@@ -105,6 +105,12 @@ class Attempts:
     def last_patch(self, node: str) -> Attempt | None:
         return self.latest.get(("node", node))
 
+    def last_call_on_job(self, job: str) -> Attempt | None:
+        return self.latest.get(("job", job))
+
+    def last_call_on_entry(self, number: int) -> Attempt | None:
+        return self.latest.get(("history", str(number)))
+
     def last_request(self, ticket: Ticket) -> Attempt | None:
         return self.last_of(Grow(ticket.group, ticket.zone, ticket.token))
 

@@ -255,6 +255,14 @@ class Cluster:
                 del self._pdb_keys_by_pod[pod.uid]
         return [self.pdbs[key] for key in keys]
 
+    def pdbs_charging(self, pod: Pod) -> list[PDB]:
+        """Those of which the pod's eviction would use a disruption."""
+        return [pdb for pdb in self.pdbs_of(pod) if pdb.charges(pod)]
+
+    def pdb_to_ask(self, pod: Pod) -> PDB | None:
+        """For a pod that can be evicted, and so has no second PDB."""
+        return next(iter(self.pdbs_charging(pod)), None)
+
     def unready_under(self, pdb: PDB) -> list[Pod]:
         listed = (self._unready_by_label.get(label, {}) for label in _index_labels_of(pdb))
         pods = (pod for entries in listed for pod in entries.values())

@@ -14,6 +14,7 @@ from nodepoolset.rollout.model.actions import Action
 from nodepoolset.rollout.model.attempts import Attempts
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.events import Event
+from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import Inventory
@@ -73,6 +74,11 @@ class PlanContext:
     @property
     def attempts(self) -> Attempts:
         return self.snapshot.attempts
+
+    @property
+    def stored_history(self) -> History:
+        """Empty while the set is at rest, when it is not read."""
+        return self.snapshot.history or History()
 
     @property
     def supported_pools(self) -> list[Pool]:

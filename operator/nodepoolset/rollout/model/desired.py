@@ -10,6 +10,7 @@ from nodepoolset.api import spec as api
 from nodepoolset.api.capacity import OnDemand
 from nodepoolset.api.gates import Check, Hooks
 from nodepoolset.api.in_place import IN_PLACE
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.rollouts import PoolTemplate, Rollback
 from nodepoolset.api.spec import Adoption, DeletionPolicy, NodePool, Spec
 from nodepoolset.api.strategy import BlueGreen, DrainSettings, ReadinessGate, UpdateStrategy
@@ -91,7 +92,7 @@ class DesiredPool:
     @property
     def entry(self) -> str:
         """The name in spec.nodePools."""
-        return self.name.partition("/")[0]
+        return entry_of(self.name)
 
     @property
     def is_template(self) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from nodepoolset.api.in_place import (
     SELECTOR_KEY,
-    Attempt,
     InPlace,
     LabelSelector,
     Update,
+    UpdateAttempt,
 )
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.values import seconds
@@ -49,7 +49,7 @@ def _selector_in(pool: NodePool) -> Selector:
     return (*selector_of(given.match_labels), *expressions)
 
 
-def job_of(attempt: Attempt) -> str:
+def job_of(attempt: UpdateAttempt) -> str:
     return job_name(attempt.job, attempt.token)
 
 
@@ -60,7 +60,7 @@ def reports_version(node: Node, version: str | None) -> bool:
     return bool(re.match(rf"v?{re.escape(version.removeprefix('v'))}($|[-+.])", node.kubelet))
 
 
-def has_rebooted(node: Node, attempt: Attempt) -> bool:
+def has_rebooted(node: Node, attempt: UpdateAttempt) -> bool:
     return attempt.boot_id is not None and node.boot_id not in ("", attempt.boot_id)
 
 

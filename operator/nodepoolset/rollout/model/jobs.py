@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from nodepoolset.api import names
+from nodepoolset.api.names import namespace_of
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.rollout.model.text import quoted
 
@@ -35,7 +36,7 @@ class Jobs:
     """For each namespace whose Jobs or CronJobs cannot be watched, why not."""
 
     def why_unreadable(self, key: str) -> str | None:
-        namespace = key.partition("/")[0]
+        namespace = namespace_of(key)
         if (cause := self.unreadable.get(namespace)) is None:
             return None
         return (
@@ -69,7 +70,7 @@ def why_not_run(cron_job: CronJob | None, key: str, set_key: str) -> str | None:
 
 def hook_namespaces(resource: NodePoolSet) -> set[str]:
     """Empty for a set that runs no Jobs, for which nothing is watched."""
-    return {key.partition("/")[0] for key in cron_jobs_of(resource)}
+    return {namespace_of(key) for key in cron_jobs_of(resource)}
 
 
 def cron_jobs_of(resource: NodePoolSet) -> Iterator[str]:

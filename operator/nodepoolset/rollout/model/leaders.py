@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nodepoolset.api import names
 from nodepoolset.api.after import TemplateField
+from nodepoolset.api.names import entry_of, namespace_of
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import PoolTemplate, RolloutCause
 from nodepoolset.api.spec import NodePool
@@ -31,7 +32,7 @@ class Leader:
     pools: Mapping[str, LeaderPool]
 
     def allows(self, key: str) -> bool:
-        return key.partition("/")[0] in self.followers
+        return namespace_of(key) in self.followers
 
 
 Found = Leader | Unreadable | None
@@ -69,7 +70,7 @@ def _halted(resource: NodePoolSet) -> str | None:
 
 def _finished_at(resource: NodePoolSet, pool: NodePool) -> float | None:
     status = resource.status
-    own = [each for each in status.pools if each.name.partition("/")[0] == pool.name]
+    own = [each for each in status.pools if entry_of(each.name) == pool.name]
     for each in own:
         # Under maxNodeAge a pool may always be replacing some node.
         renews = each.rollout is not None and each.rollout.cause is RolloutCause.REPLACE

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from nodepoolset.rollout.model.constraints import ANY_LABEL, HostPort, Label, PodTerm
 from nodepoolset.rollout.model.workload import DaemonSet, Pod, PodPhase
 
+ROUNDING = 1e-9
+"""Sums of requests are compared with this much slack."""
+
 
 class Load(NamedTuple):
     """What pods hold of one node. Terminating pods hold their share until they are gone."""

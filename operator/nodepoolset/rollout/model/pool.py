@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Final
 
 from nodepoolset.api.gates import HookPoint, Hooks
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.rollouts import HookRun, Rollout, RolloutCause
 from nodepoolset.api.spec import Adoption
 from nodepoolset.api.status import (
@@ -204,7 +205,7 @@ class Pool:
     @property
     def entry(self) -> str:
         """The name in spec.nodePools. A group made on demand has a longer one."""
-        return self.name.partition("/")[0]
+        return entry_of(self.name)
 
     @property
     def recorded(self) -> DesiredPool | None:

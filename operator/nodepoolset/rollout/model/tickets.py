@@ -6,7 +6,7 @@ to call each operation, and every operation is checked against `TRANSITIONS`.
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from nodepoolset.api.in_place import Attempt, Update, UpdateState
+from nodepoolset.api.in_place import Update, UpdateAttempt, UpdateState
 from nodepoolset.api.status import Step, Ticket
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import ARRIVING, IRREVOCABLE, Member
@@ -143,8 +143,8 @@ def record_pods_left(member: Member, pods: int) -> None:
     _update(member, pods_left=pods, vain_waits=None)
 
 
-def evict_again(member: Member, uids: Iterable[str]) -> None:
-    """Treats pods that came back after their eviction as if they had been there from the start."""
+def record_residents(member: Member, uids: Iterable[str]) -> None:
+    """These pods are evicted once, as if they had been there since the cordon."""
     _update(member, residents=sorted(uids))
 
 
@@ -199,13 +199,13 @@ def renew_drain(member: Member, revoked: Ticket) -> None:
 # Nodes that are updated in place
 
 
-def begin_update(ctx: PlanContext, member: Member, attempt: Attempt) -> None:
+def begin_update(ctx: PlanContext, member: Member, attempt: UpdateAttempt) -> None:
     """The node is drained, or an earlier attempt has failed. This cannot be undone."""
     update = Update(attempt=attempt, state=UpdateState.CREATING, began=ctx.now, since=ctx.now)
     _update(member, step=Step.UPDATING, update=update)
 
 
-def resume_update(ctx: PlanContext, member: Member, attempt: Attempt) -> None:
+def resume_update(ctx: PlanContext, member: Member, attempt: UpdateAttempt) -> None:
     """The node's marks have an attempt that status has lost. Its Job is not created again."""
     if member.step in REVOCABLE:
         close(member)

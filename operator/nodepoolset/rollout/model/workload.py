@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from nodepoolset.api import names
-from nodepoolset.api.in_place import Attempt
+from nodepoolset.api.in_place import UpdateAttempt
 from nodepoolset.rollout.model.constraints import UNCONSTRAINED, Constraints
 from nodepoolset.rollout.model.selectors import Requirement as Requirement
 from nodepoolset.rollout.model.selectors import Selector as Selector
@@ -102,7 +102,7 @@ class InPlaceMarks:
     """The set or the pool is gone, and another may take the node."""
     accepted_kubelet: str | None = None
     """A person accepted this version, although the pool asks for another."""
-    attempt: Attempt | None = None
+    attempt: UpdateAttempt | None = None
     """Present from before its Job is created until the node is verified."""
 
 

@@ -6,7 +6,6 @@ from nodepoolset.rollout.gates.bake import run_bake
 from nodepoolset.rollout.gates.checks import checks_hold, checks_of, report_checks, run_checks
 from nodepoolset.rollout.gates.hooks import run_after_ready_hooks, run_pool_hooks
 from nodepoolset.rollout.model.context import PlanContext
-from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.pools.rollback import roll_back_automatically
 from nodepoolset.rollout.pools.slots import needs_slot
@@ -69,8 +68,8 @@ def _record_finish(ctx: PlanContext, pool: Pool) -> None:
 
 def _awaits_history(ctx: PlanContext, pool: Pool, rollout: Rollout) -> bool:
     """History is written first, so that a crash cannot lose the end. An error holds nothing."""
-    history = ctx.snapshot.history or History()
-    last = ctx.attempts.latest.get(("history", str(rollout.number)))
+    history = ctx.stored_history
+    last = ctx.attempts.last_call_on_entry(rollout.number or 0)
     if rollout.number is None or history.unreadable or (last and last.problem):
         return False
     if (entry := history.entries.get(rollout.number)) is None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from nodepoolset.api.gates import Hooks
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.spec import DeletionPolicy
 from nodepoolset.api.status import Ledger, PoolPhase, PoolStatus
 from nodepoolset.api.strategy import DrainSettings, UpdateStrategy
@@ -162,7 +163,7 @@ def _observed(
     return ObservedPool(
         mode=mode,
         paused=ctx.resource.paused,
-        skipped=not ctx.resource.skipped.isdisjoint([name, name.partition("/")[0]]),
+        skipped=not ctx.resource.skipped.isdisjoint([name, entry_of(name)]),
         status=status,
         groups=groups,
         incomplete_groups=incomplete,

@@ -2,6 +2,7 @@
 
 from nodepoolset.api import names
 from nodepoolset.api.history import Entry
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.requests import RollbackRequest
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import HistoryStatus, Rollback, RolloutCause
@@ -9,7 +10,7 @@ from nodepoolset.api.spec import NodePool
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import Event, EventReason
-from nodepoolset.rollout.model.history import History, is_revised
+from nodepoolset.rollout.model.history import is_revised
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.revision import digest
 from nodepoolset.rollout.model.templates import (
@@ -63,7 +64,7 @@ def _follow_spec(ctx: PlanContext, pool: NodePool) -> None:
     rollback, spec = ctx.rollbacks[pool.name], ctx.resource.spec
     in_spec = template_in(spec, pool)
     if revision_for(in_spec) == revision_for(template_in(spec, pool, rollback)):
-        own = (p for p in ctx.resource.status.pools if p.name.partition("/")[0] == pool.name)
+        own = (p for p in ctx.resource.status.pools if entry_of(p.name) == pool.name)
         running = any(p.rollout and p.rollout.cause is RolloutCause.ROLLBACK for p in own)
         if running or rollback.number is None:
             changes = {"spec_template": revision_without_tokens(in_spec)}
@@ -90,7 +91,7 @@ def _carry_out(ctx: PlanContext, text: str) -> str | None:
     if request.at is not None and (request.at != ctx.history.latest or _spec_is_new(ctx.resource)):
         return "The set has changed since the rollback was asked for. Look at it, and ask again"
     try:
-        targets = targets_of(ctx.resource, ctx.snapshot.history or History(), request)
+        targets = targets_of(ctx.resource, ctx.stored_history, request)
     except UserError as error:
         return str(error)
     for name, target in targets.items():
@@ -139,7 +140,7 @@ def roll_back_automatically(ctx: PlanContext, pool: Pool, reason: str) -> str:
     if not any(member.node and not member.differs for member in pool.members):
         return ""
     try:
-        history = ctx.snapshot.history or History()
+        history = ctx.stored_history
         target = target_with(ctx.resource, history, pool.entry, rollout.from_revision)
     except UserError as error:
         return f"It cannot be rolled back. {error}"

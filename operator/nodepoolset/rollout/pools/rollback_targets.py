@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nodepoolset.api.history import Entry
 from nodepoolset.api.in_place import IN_PLACE
+from nodepoolset.api.names import entry_of
 from nodepoolset.api.requests import RollbackRequest
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.rollouts import PoolTemplate, RolloutCause
@@ -148,7 +149,7 @@ def _refuse_if_ambiguous(status: PoolStatus, latest: Entry, earlier: Entry) -> N
 
 def _changes(resource: NodePoolSet, name: str, target: Target) -> bool:
     """A rollback to the template that a pool is heading for still frees it from its gates."""
-    own = (p for p in resource.status.pools if p.name.partition("/")[0] == name)
+    own = (p for p in resource.status.pools if entry_of(p.name) == name)
     under_way = any(pool.rollout and pool.rollout.number for pool in own)
     return under_way or revision_for(target.template) != _status_of(resource, name).revision
 

@@ -23,7 +23,7 @@ _CREATE, _UPDATE, _REVERT, _ROLLBACK, _REPLACE = RolloutCause
 
 def open_rollouts(ctx: PlanContext) -> None:
     """The rollouts that begin in one pass share one history entry."""
-    history = ctx.snapshot.history or History()
+    history = ctx.stored_history
     opened: dict[Pool, Rollout] = {}
     for pool in ctx.supported_pools:
         if pool.desired is None:

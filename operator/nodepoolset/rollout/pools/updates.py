@@ -238,7 +238,7 @@ class _NodeUpdate:
     def _was_never_created(self) -> bool:
         """No request for the Job has been sent since the rollout to the new revision began."""
         ctx, rollout = self._ctx, self._pool.ledger.rollout
-        last = ctx.attempts.latest.get(("job", self._job_name))
+        last = ctx.attempts.last_call_on_job(self._job_name)
         if self._job or not rollout or (last and last.result is Result.RUNNING):
             return False
         sent_by = max(rollout.since, (last and last.ended_at) or 0)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from nodepoolset.rollout.model.cluster import Cluster
-from nodepoolset.rollout.model.neighbours import Load
+from nodepoolset.rollout.model.neighbours import ROUNDING, Load
 from nodepoolset.rollout.model.workload import (
     CORDON,
     Node,
@@ -18,8 +18,6 @@ from nodepoolset.rollout.model.workload import (
 from nodepoolset.rollout.scheduling.storage import Storage
 from nodepoolset.rollout.scheduling.tallies import Move
 from nodepoolset.rollout.scheduling.topology import Rule, Topology, taints_of
-
-ROUNDING = 1e-9
 
 
 class Needs(NamedTuple):
@@ -39,7 +37,7 @@ class Needs(NamedTuple):
         return self.cpu <= cpu + ROUNDING and self.memory <= memory
 
 
-class Attempt:
+class Trial:
     kept = False
 
     def keep(self) -> None:
@@ -122,11 +120,11 @@ class Scheduling:
             self._loads[node.name] = before.plus([pod])
 
     @contextmanager
-    def tentatively(self) -> Iterator[Attempt]:
-        """What is assumed inside is forgotten at the end, unless the attempt is kept."""
-        attempt, before = Attempt(), len(self._assumed)
-        yield attempt
-        while not attempt.kept and len(self._assumed) > before:
+    def tentatively(self) -> Iterator[Trial]:
+        """What is assumed inside is forgotten at the end, unless the trial is kept."""
+        trial, before = Trial(), len(self._assumed)
+        yield trial
+        while not trial.kept and len(self._assumed) > before:
             move, load = self._assumed.pop()
             self._loads[move.to], self._question = load, None
             self._topology.undo(move)

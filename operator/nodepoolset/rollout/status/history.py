@@ -21,7 +21,7 @@ def end_entry(ctx: PlanContext) -> None:
 
     Until then `needs_history` holds, so a crash cannot leave an entry unfinished.
     """
-    latest, history = ctx.history, ctx.snapshot.history or History()
+    latest, history = ctx.history, ctx.stored_history
     rollouts = (pool.ledger.rollout for pool in ctx.pools)
     if not latest.since or latest.ended or any(each and each.number for each in rollouts):
         return
@@ -41,7 +41,7 @@ def why_no_history(ctx: PlanContext) -> str | None:
     if (history := ctx.snapshot.history) is None or ctx.resource.deleting:
         return None
     numbers = {max(ctx.history.latest, 1), *history.entries}
-    attempts = (ctx.attempts.latest.get(PruneHistory(number).key) for number in sorted(numbers))
+    attempts = (ctx.attempts.last_call_on_entry(number) for number in sorted(numbers))
     refusals = (last.problem.message for last in attempts if last and last.failed and last.problem)
     if not (cause := history.unreadable or next(refusals, None)):
         return None

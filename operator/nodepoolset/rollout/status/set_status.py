@@ -28,29 +28,12 @@ def build_status(ctx: PlanContext) -> Status:
     status = summarize(resource, pool_statuses(ctx), ctx.now, paused=resource.paused)
     status = with_gates(ctx, status)
     _record_changes(ctx, status)
-    shown = status.conditions
-    if risk := ctx.inventory.may_disrupt:
-        values = {"ProviderMayDisrupt": True}
-        shown = shown + conditions(resource, values, "AutoUpgrade", quoted(risk), ctx.now)
-    if version := ctx.inventory.unsupported_version:
-        values = {"UnsupportedProviderVersion": True}
-        shown = shown + conditions(resource, values, "OutsideRange", quoted(version), ctx.now)
-    if drift := version_drift(ctx):
-        shown = shown + conditions(resource, {"VersionDrift": True}, "NewerNodes", drift, ctx.now)
-    if ctx.snapshot.forbidden:
-        message, values = missing_permissions(ctx.snapshot.forbidden), {"MissingPermissions": True}
-        shown = shown + conditions(resource, values, "Forbidden", message, ctx.now)
-        if not already_shown(resource, message):
-            ctx.events.append(Event(EventReason.MISSING_PERMISSIONS, message, warning=True))
-    if no_history := why_no_history(ctx):
-        values = {HISTORY_UNAVAILABLE: True}
-        shown = shown + conditions(resource, values, "Refused", no_history, ctx.now)
-    if no_quota := why_no_quota(ctx):
-        values = {"SurgeQuotaUnavailable": True}
-        shown = shown + conditions(resource, values, Reason.SURGE_QUOTA, no_quota, ctx.now)
-    if mistake := mistake_in_after(ctx):
-        values = {"InvalidAfter": True}
-        shown = shown + conditions(resource, values, Reason.INVALID_SPEC, mistake, ctx.now)
+    shown = list(status.conditions)
+    for kind, reason, message in _warnings(ctx):
+        if message:
+            shown += conditions(resource, {kind: True}, reason, message, ctx.now)
+            if kind == EventReason.MISSING_PERMISSIONS and not already_shown(resource, message):
+                ctx.events.append(Event(kind, message, warning=True))
     if (value := resource.unreadable_pause) is not None:
         message = (
             f'The set is paused, because the annotation {names.PAUSED_ANNOTATION} is "'
@@ -71,6 +54,20 @@ def build_status(ctx: PlanContext) -> Status:
             "surge_quota": ctx.shares,
         }
     )
+
+
+def _warnings(ctx: PlanContext) -> list[tuple[str, str, str | None]]:
+    """The conditions that are there only while they have a message, with their reasons."""
+    inventory, forbidden = ctx.inventory, ctx.snapshot.forbidden
+    return [
+        ("ProviderMayDisrupt", "AutoUpgrade", quoted(inventory.may_disrupt or "")),
+        ("UnsupportedProviderVersion", "OutsideRange", quoted(inventory.unsupported_version or "")),
+        ("VersionDrift", "NewerNodes", version_drift(ctx)),
+        ("MissingPermissions", "Forbidden", missing_permissions(forbidden) if forbidden else None),
+        (HISTORY_UNAVAILABLE, "Refused", why_no_history(ctx)),
+        ("SurgeQuotaUnavailable", Reason.SURGE_QUOTA, why_no_quota(ctx)),
+        ("InvalidAfter", Reason.INVALID_SPEC, mistake_in_after(ctx)),
+    ]
 
 
 def summarize(resource: Stored, pools: list[PoolStatus], now: float, *, paused: bool) -> Status:
