@@ -146,6 +146,18 @@ async def test_import_prints_a_paused_set_of_the_groups_that_can_be_rolled(bench
 
 
 @on_the_bench
+async def test_import_leaves_out_groups_with_no_workers_or_no_template(bench, case):
+    for role in ("node", "bastion", "master", "control-plane"):
+        bench.account.define(role, 1, tags={f"k8s.io/role/{role}": "1"})
+    bench.account.define("orphan", 1)
+    del bench.account.templates[bench.account.template_of("orphan").id]
+    manifest, notes = await rolling_set(WHERE, case)
+    assert manifest["spec"]["nodePools"] == [{"name": "node", "existing": ["node"]}]
+    assert "Group bastion is left out. Its tag k8s.io/role/bastion" in notes[0]
+    assert "Group orphan is left out. Its launch template" in notes[3]
+
+
+@on_the_bench
 async def test_import_says_what_to_fix(bench, case):
     with pytest.raises(UserError, match="--region"):
         await rolling_set(WHERE | {"region": "US East"}, case)

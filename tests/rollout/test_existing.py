@@ -212,6 +212,24 @@ def test_a_group_that_is_refused_or_missing_blocks_and_its_nodes_are_left_alone(
     until_deleted(world)
 
 
+@pytest.mark.parametrize("unknown", [1, 3])
+def test_a_group_is_not_claimed_while_a_running_machine_matches_no_node(world, unknown):
+    world.apply(pool_set(pool("a", 3), paused=True))
+    world.run(minutes=3)
+    world.deploy("web", 3)
+    ids = {node.name: node.provider_id for node in world.nodes("a")[:unknown]}
+    for name in ids:
+        world.plane.change_node(name, provider_id=f"k3s://{name}")
+    world.update(image="v2")
+    world.edit(paused=False)
+    world.run(minutes=60)
+    assert (world.claimed(), world.referee.removed) == (set(), [])
+    assert f"no Node has the provider ID {ids[min(ids)]}" in refusal(world)
+    for name, provider_id in ids.items():
+        world.plane.change_node(name, provider_id=provider_id)
+    world.finish()
+
+
 def test_a_refusal_that_passes_starts_no_rollout(world):
     world.create(pool_set("a"))
     history = gates.history(world)

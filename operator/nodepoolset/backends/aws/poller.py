@@ -113,7 +113,7 @@ class Poller:
             if group.template:
                 target = await target_of(self._clients, group, group.template)
         except MissingTemplate as missing:
-            refusal = refusal or f"Its launch template {missing} does not exist. Give it another"
+            refusal = refusal or missing.refusal
         return Group(
             name=group.name,
             pool=group.tags[tags.POOL] if claimed else self._context.existing[group.name],

@@ -45,7 +45,9 @@ class Target:
 
 
 class MissingTemplate(Exception):
-    pass
+    @property
+    def refusal(self) -> str:
+        return f"Its launch template {self} does not exist. Give it another"
 
 
 async def target_of(clients: Clients, group: ScalingGroup, base: TemplateRef) -> Target:

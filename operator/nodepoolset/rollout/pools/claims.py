@@ -7,6 +7,7 @@ from nodepoolset.rollout.model.actions import ClaimGroup, RestoreGroup
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.member import LEAVING, by_zone
 from nodepoolset.rollout.model.pool import ExistingGroups, Mode, Pool
+from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import quoted
 from nodepoolset.rollout.model.waits import Subject, Wait
 from nodepoolset.rollout.pools.existing import state_of
@@ -19,9 +20,31 @@ def claim_groups(ctx: PlanContext) -> None:
             continue
         pool.report.add(*observed.existing.refusals)
         for name in () if observed.refused else observed.existing.to_claim:
-            ctx.call_provider(pool, ClaimGroup(name, pool.name), f"group {name} to be claimed")
+            if wait := _why_not_claim(pool, name):
+                pool.report.add(wait)
+            else:
+                ctx.call_provider(pool, ClaimGroup(name, pool.name), f"group {name} to be claimed")
         if observed.fixed_size and pool.desired:
             _await_replacements(pool)
+
+
+def _why_not_claim(pool: Pool, group: str) -> Wait | None:
+    """After the claim, a machine with no Node counts as lost, and is removed with no drain.
+
+    But it may run pods under another provider ID, or in another cluster.
+    """
+    machines = (m.machine for m in pool.members if m.group.name == group and m.node is None)
+    unknown = [each for each in machines if each.state is MachineState.RUNNING]
+    if not unknown:
+        return None
+    first = min(unknown, key=lambda machine: machine.id)
+    message = (
+        f"Machine {first.id} of group {quoted(group)} is running, but no Node has the provider ID "
+        f"{first.provider_id}, so it cannot be drained. Unless it is still booting, check the "
+        "Nodes' spec.providerID, and that the group belongs to this cluster. If the machine is "
+        "broken, remove it at the provider"
+    )
+    return Wait.blocked(Reason.GROUP_REFUSED, message)
 
 
 def awaits_claim(ctx: PlanContext, pool: Pool) -> bool:
