@@ -16,6 +16,7 @@ apiVersion: admissionregistration.k8s.io/{{ $version }}
 kind: MutatingAdmissionPolicy
 metadata:
   name: {{ include "nodepoolset.wideName" $ }}.cpu-floor
+  labels: {{ include "nodepoolset.commonLabels" $ }}
 spec:
   failurePolicy: Fail
   reinvocationPolicy: IfNeeded
@@ -60,6 +61,7 @@ apiVersion: admissionregistration.k8s.io/{{ $version }}
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: {{ include "nodepoolset.wideName" $ }}.cpu-floor
+  labels: {{ include "nodepoolset.commonLabels" $ }}
 spec:
   policyName: {{ include "nodepoolset.wideName" $ }}.cpu-floor
   matchResources:

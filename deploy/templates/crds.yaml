@@ -5,6 +5,7 @@
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
 {{- $_ := set $crd.metadata "annotations" $keep }}
+{{- with include "nodepoolset.commonLabels" $ | fromJson }}{{ $_ := set $crd.metadata "labels" . }}{{ end }}
 ---
 {{ toYaml $crd }}
 {{- end }}

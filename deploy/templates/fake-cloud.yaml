@@ -9,6 +9,7 @@
 
 {{- if .Values.fakeCloud.enabled }}
 {{- $cloud := list . "fake-cloud" }}
+{{- $account := print (include "nodepoolset.name" .) "-fake-cloud" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -25,21 +26,20 @@ spec:
       {{- include "nodepoolset.selector" $cloud | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "nodepoolset.selector" $cloud | nindent 8 }}
+      labels: {{ include "nodepoolset.podLabels" $cloud }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      serviceAccountName: {{ include "nodepoolset.name" . }}-fake-cloud
-      {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      serviceAccountName: {{ $account }}
+      {{- include "nodepoolset.podSettings" (list . list) | nindent 6 }}
       tolerations: {{ toJson .Values.tolerations }}
       containers:
       - name: fake-cloud
         args: [fake-cloud, --taint-nodes]
-        {{- include "nodepoolset.containerSettings" . | nindent 8 }}
+        {{- include "nodepoolset.containerSettings" (list . list) | nindent 8 }}
         resources:
           requests: {cpu: 100m, memory: 128Mi}
           limits: {memory: 512Mi}
-{{- $grant := dict "root" . "name" "fake-cloud" "account" "-fake-cloud" }}
+{{- $grant := dict "root" . "name" "fake-cloud" "account" $account }}
 {{- include "nodepoolset.grant" (merge (dict "rules" (include "nodepoolset.rules.fakeCloud" .)) $grant) }}
 {{- $heartbeats := "- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}" }}
 {{- include "nodepoolset.grant" (merge (dict "rules" $heartbeats "namespace" "kube-node-lease") $grant) }}

@@ -30,5 +30,24 @@ kind: PrometheusRule
 metadata:
   {{- include "nodepoolset.metadata" $operator | fromYaml | merge (pick .Values.metrics.alerts "labels") | toYaml | nindent 2 }}
 spec:
-  {{- .Files.Get "rules/alerts.yaml" | nindent 2 }}
+  {{- $leader := "nodepoolset_leader" }}
+  {{- if .Values.metrics.serviceMonitor.enabled }}
+  {{- /* Another release's leader must not hide that this one has none. The job is the Service's name. */}}
+  {{- $leader = printf "%s{namespace=%q,job=%q}" $leader .Release.Namespace (include "nodepoolset.name" .) }}
+  {{- end }}
+  {{- .Files.Get "rules/alerts.yaml" | replace "nodepoolset_leader" $leader | nindent 2 }}
+{{- end }}
+{{- with .Values.metrics.dashboard }}
+{{- if .enabled }}
+{{- $metadata := include "nodepoolset.metadata" (list $ "dashboard") | fromYaml }}
+{{- $_ := mergeOverwrite $metadata (dict "labels" (dict "grafana_dashboard" "1")) (pick . "labels" "annotations") }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+data:
+  nodepoolset.json: |
+    {{- $.Files.Get "dashboards/nodepoolset.json" | nindent 4 }}
+{{- end }}
 {{- end }}

@@ -5,11 +5,17 @@
 {{- /* With no room elsewhere, the operator must come back to the node that it has drained. */}}
 {{- $tolerations = append $tolerations (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists" "effect" "NoSchedule") }}
 {{- end }}
+{{- if dig "create" true .Values.serviceAccount }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "nodepoolset.metadata" $operator | nindent 2 }}
+  {{- set (include "nodepoolset.metadata" $operator | fromYaml) "name" (include "nodepoolset.account" .) | toYaml | nindent 2 }}
   annotations: {{ toJson .Values.serviceAccount.annotations }}
+{{- else if not .Values.serviceAccount.name }}
+{{- fail "serviceAccount.create is false, so give the existing account's name in serviceAccount.name." }}
+{{- else if .Values.serviceAccount.annotations }}
+{{- fail "serviceAccount.create is false, so put serviceAccount.annotations on the existing account yourself." }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -25,22 +31,21 @@ spec:
       {{- include "nodepoolset.selector" $operator | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "nodepoolset.selector" $operator | nindent 8 }}
+      labels: {{ include "nodepoolset.podLabels" $operator }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      serviceAccountName: {{ include "nodepoolset.name" . }}
-      {{- include "nodepoolset.podSettings" . | nindent 6 }}
+      serviceAccountName: {{ include "nodepoolset.account" . | quote }}
+      {{- include "nodepoolset.podSettings" (list . (.Values.extraVolumes | default list)) | nindent 6 }}
       tolerations: {{ toJson $tolerations }}
-      {{- if $available }}
-      {{- $peers := include "nodepoolset.selector" $operator | fromYaml | dict "matchLabels" | toJson }}
-      affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-          - {topologyKey: kubernetes.io/hostname, labelSelector: {{ $peers }}}
-          preferredDuringSchedulingIgnoredDuringExecution:
-          - weight: 100
-            podAffinityTerm: {topologyKey: topology.kubernetes.io/zone, labelSelector: {{ $peers }}}
+      {{- with include "nodepoolset.affinity" . | fromJson }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      {{- $peers := include "nodepoolset.selector" $operator | fromYaml | dict "matchLabels" }}
+      topologySpreadConstraints:
+      {{- range . }}
+      - {{ ternary . (set (deepCopy .) "labelSelector" $peers) (hasKey . "labelSelector") | toJson }}
+      {{- end }}
       {{- end }}
       containers:
       - name: operator
@@ -67,7 +72,10 @@ spec:
         {{- range .Values.backends.plugins }}
         - --backend={{ . }}
         {{- end }}
-        {{- include "nodepoolset.containerSettings" . | nindent 8 }}
+        {{- range .Values.extraArgs }}
+        - {{ toJson . }}
+        {{- end }}
+        {{- include "nodepoolset.containerSettings" (list . (.Values.extraVolumeMounts | default list)) | nindent 8 }}
         resources: {{ include "nodepoolset.resources" . }}
         ports:
         - {name: http, containerPort: {{ .Values.metrics.port }}}

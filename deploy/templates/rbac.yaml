@@ -37,6 +37,15 @@
 {{- end }}
 {{- end }}
 
+{{- define "nodepoolset.rules.quotas" }}
+- {apiGroups: [nodepoolset.dev], resources: [surgequotas], verbs: [get, list, watch]}
+- {apiGroups: [nodepoolset.dev], resources: [surgequotas/status], verbs: [patch]}
+{{- end }}
+
+{{- define "nodepoolset.rules.leaders" }}
+- {apiGroups: [nodepoolset.dev], resources: [nodepoolsets], verbs: [list, watch]}
+{{- end }}
+
 {{- /* HyperShift's Machines are in each hosted control plane's namespace, which the chart cannot know. */}}
 {{- define "nodepoolset.rules.hostedMachines" }}
 - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [get, list, watch, patch]}
@@ -50,6 +59,19 @@
 {{- range .Values.watchNamespaces | default (list "") }}
 {{- $rules := include "nodepoolset.rules.sets" $ }}
 {{- include "nodepoolset.grant" (dict "root" $ "name" "sets" "rules" $rules "namespace" .) }}
+{{- end }}
+
+{{- range .Values.leaderNamespaces }}
+{{- if and $.Values.watchNamespaces (not (has . $.Values.watchNamespaces)) }}
+{{- $rules := include "nodepoolset.rules.leaders" $ }}
+{{- include "nodepoolset.grant" (dict "root" $ "name" "leaders" "rules" $rules "namespace" .) }}
+{{- end }}
+{{- end }}
+
+{{- /* A SurgeQuota has no namespace, so this is a ClusterRole even with watchNamespaces. */}}
+{{- if dig "enabled" true (.Values.surgeQuotas | default dict) }}
+{{- $rules := include "nodepoolset.rules.quotas" . }}
+{{- include "nodepoolset.grant" (dict "root" . "name" "quotas" "rules" $rules) }}
 {{- end }}
 
 {{- if .Values.backends.hypershift.enabled }}

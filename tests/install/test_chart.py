@@ -15,7 +15,8 @@ from tests.support.release import CHART, helm
 ROOT = CHART.parent
 ON = {"enabled": True}
 BACKENDS = {"aws": ON, "gke": ON, "clusterAPI": ON, "hypershift": ON, "nodes": ON}
-EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON}, "backends": BACKENDS}
+EVERYTHING = {"metrics": {"serviceMonitor": ON, "alerts": ON, "dashboard": ON}}
+EVERYTHING |= {"backends": BACKENDS, "networkPolicy": ON}
 EVERYTHING |= {"surgeNamespaces": ["shop"]}
 EVERYTHING |= {"jobNamespaces": ["ceph"], "outboundHosts": ["prometheus.monitoring"]}
 
@@ -149,8 +150,24 @@ def test_checks_may_call_only_the_listed_hosts(hosts):
 
 
 def test_it_can_be_kept_to_namespaces():
-    objects = rendered(watchNamespaces=["a", "b"], ownCluster={"enabled": False})
-    assert of_kind(objects, "ClusterRole") == []
+    kept = {"watchNamespaces": ["a", "b"], "ownCluster": {"enabled": False}}
+    assert of_kind(rendered(**kept, surgeQuotas={"enabled": False}), "ClusterRole") == []
+    [role] = of_kind(rendered(**kept), "ClusterRole")
+    assert [(rule["resources"], rule["verbs"]) for rule in role["rules"]] == [
+        (["surgequotas"], ["get", "list", "watch"]),
+        (["surgequotas/status"], ["patch"]),
+    ]
+
+
+def test_the_sets_of_a_leader_namespace_can_only_be_read():
+    def added(**values):
+        before, after = rendered(**values), rendered(**values, leaderNamespaces=["a", "dev"])
+        roles = of_kind([each for each in after if each not in before], "Role", "ClusterRole")
+        return [(role["metadata"]["namespace"], role["rules"]) for role in roles]
+
+    read = {"apiGroups": ["nodepoolset.dev"], "resources": ["nodepoolsets"]}
+    assert added(watchNamespaces=["a"]) == [("dev", [read | {"verbs": ["list", "watch"]}])]
+    assert added() == []
 
 
 @pytest.mark.parametrize(
@@ -193,6 +210,18 @@ def test_the_cpu_floor_takes_the_newest_version_served(served):
         ({"controllerAvailabilityPolicy": "Both"}, "SingleReplica"),
         ({"fakecloud": {"enabled": True}}, "fakecloud"),
         ({"watchNamespaces": ["*"]}, "watchNamespaces"),
+        ({"leaderNamespaces": ["*"]}, "leaderNamespaces"),
+        ({"commonLabels": {"app.kubernetes.io/name": "x"}}, "commonLabels: the chart selects"),
+        ({"podLabels": {"app.kubernetes.io/instance": "x"}}, "podLabels: the chart selects"),
+        ({"podLabels": {"tier": 1}}, "podLabels"),
+        ({"affinity": {"nodeSelector": {}}}, "affinity"),
+        ({"topologySpreadConstraints": [{"maxSkew": 1}]}, "topologyKey"),
+        ({"extraArgs": "--backend=x"}, "extraArgs"),
+        ({"extraVolumeMounts": [{"name": "x"}]}, "mountPath"),
+        ({"serviceAccount": {"name": "Ours"}}, "serviceAccount"),
+        ({"serviceAccount": {"create": False}}, "name in serviceAccount.name"),
+        ({"serviceAccount": {"create": False, "name": "x", "annotations": {"a": ""}}}, "yourself"),
+        ({"networkPolicy": {"egress": []}}, "egress"),
         ({"jobNamespaces": [""]}, "jobNamespaces"),
         ({"surgeNamespaces": ["*", "a"]}, "surgeNamespaces"),
         ({"surgeNamespaces": ["a"], "ownCluster": {"enabled": False}}, "needs ownCluster.enabled"),
@@ -220,6 +249,16 @@ def test_monitoring_finds_the_service_and_names_real_metrics():
     assert used <= {family.name for family in Metrics().registry.collect()}
 
 
+@pytest.mark.parametrize("scraped_by_us", [True, False])
+def test_the_alert_for_no_leader_looks_at_its_own_release_if_it_can_tell_which(scraped_by_us):
+    metrics = {"alerts": ON, "serviceMonitor": {"enabled": scraped_by_us}}
+    objects = rendered("--namespace=ops", metrics=metrics)
+    [rules], [service] = of_kind(objects, "PrometheusRule"), of_kind(objects, "Service")
+    exprs = {rule["alert"]: rule["expr"] for rule in rules["spec"]["groups"][0]["rules"]}
+    own = f'{{namespace="ops",job="{service["metadata"]["name"]}"}}' if scraped_by_us else ""
+    assert exprs["NodePoolSetOperatorHasNoLeader"] == f"absent(nodepoolset_leader{own} == 1)"
+
+
 @pytest.mark.parametrize(
     ("status", "health"),
     [
@@ -238,7 +277,7 @@ def test_the_argo_cd_health_check_in_the_docs(status, health):
     assert (result.stdout.strip(), result.stderr) == (health, "")
 
 
-def test_the_workflow_passes_actionlint():
+def test_the_workflows_pass_actionlint():
     result = tool("actionlint", *ROOT.glob(".github/workflows/*"))
     assert (result.returncode, result.stdout) == (0, "")
 

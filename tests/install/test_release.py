@@ -8,10 +8,9 @@ import pytest
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION, TAINT
-from tests.support import release as releases
 from tests.support.client import Client
 from tests.support.manifests import pool, pool_set
-from tests.support.release import Release
+from tests.support.release import CHART, Release
 from tests.support.replica import leads
 from tests.support.site import Site
 from tests.support.witness import is_ready, label
@@ -22,17 +21,15 @@ FAKE = {"fakeCloud": {"enabled": True}}
 CRD = "crd/nodepoolsets.nodepoolset.dev"
 
 
-def test_install_roll_upgrade_and_uninstall(bare, tmp_path, monkeypatch):
+def test_install_roll_upgrade_and_uninstall(bare, tmp_path):
     bare.kubectl("create", "namespace", "ops")
     bare.kubectl("label", "namespace", "ops", "pod-security.kubernetes.io/enforce=restricted")
-    earlier = shutil.copytree(releases.CHART, tmp_path / "earlier")
+    earlier = shutil.copytree(CHART, tmp_path / "earlier")
     crd = earlier / "generated/nodepoolsets.yaml"
     crd.write_text(crd.read_text().replace("- nps\n", "- old\n"))
     release = Release(bare, "ops")
-    with monkeypatch.context() as patch:
-        patch.setattr(releases, "CHART", earlier)
-        release.helm("install")
-    assert bare.kubectl("get", "crd", "-oname").stdout.count("\n") == 1
+    release.helm("install", chart=earlier)
+    assert bare.kubectl("get", "crd", "-oname").stdout.count("\n") == 2
 
     release.helm("upgrade", **FAKE, trustedNamespaces=["team"])
     assert release.get(CRD)["spec"]["names"]["shortNames"] == ["nps"]
@@ -61,7 +58,7 @@ def test_install_roll_upgrade_and_uninstall(bare, tmp_path, monkeypatch):
         release.helm("uninstall")
         assert len(release.get("nodes")["items"]) == 4
         assert release.get("nps", "--all-namespaces")["items"][1]["status"]["phase"] == "Ready"
-        assert bare.kubectl("get", "crd", "-oname").stdout.count("\n") == 4
+        assert bare.kubectl("get", "crd", "-oname").stdout.count("\n") == 5
         assert "nodepoolset" not in bare.kubectl("get", "clusterroles,deploy", "-A").stdout
 
 

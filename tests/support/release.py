@@ -26,27 +26,28 @@ def with_token(kubeconfig, token):
 
 
 class Release:
-    def __init__(self, sandbox, namespace):
-        self.sandbox, self.namespace = sandbox, namespace
+    def __init__(self, sandbox, namespace, name="nodepoolset"):
+        """`name` must start with nodepoolset, so that it is also the Deployment's."""
+        self.sandbox, self.namespace, self.name = sandbox, namespace, name
         self.running = set()
 
-    def helm(self, verb, *arguments, **values):
-        chart = [] if verb == "uninstall" else [CHART]
+    def helm(self, verb, *arguments, chart=CHART, **values):
+        chart = [] if verb == "uninstall" else [chart]
         where = ["--namespace", self.namespace, "--kubeconfig", self.sandbox.kubeconfig]
-        result = helm(verb, "nodepoolset", *chart, *where, *arguments, values=values)
+        result = helm(verb, self.name, *chart, *where, *arguments, values=values)
         assert result.returncode == 0, result.stderr
         return result
 
     def get(self, *what):
         return json.loads(self.sandbox.kubectl("-n", self.namespace, "get", *what, "-ojson").stdout)
 
-    def pod_spec(self, deployment="nodepoolset"):
-        return self.get("deployment", deployment)["spec"]["template"]["spec"]
+    def pod_spec(self, deployment=None):
+        return self.get("deployment", deployment or self.name)["spec"]["template"]["spec"]
 
     def token(self, account):
         return self.sandbox.kubectl("-n", self.namespace, "create", "token", account).stdout.strip()
 
-    def start(self, name, deployment="nodepoolset"):
+    def start(self, name, deployment=None):
         """With the Deployment's arguments, and no credential but its ServiceAccount's token."""
         spec, kubeconfig = self.pod_spec(deployment), self.sandbox.directory / f"{name}.kubeconfig"
         token = self.token(spec["serviceAccountName"])
