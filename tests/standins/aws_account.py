@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.standins.aws_wire import AwsError
 
@@ -17,6 +17,8 @@ class Template:
     name: str
     images: list[str]
     default: int = 1
+    data: dict[int, dict] = field(default_factory=dict)
+    """The LaunchTemplateData of those versions that are not for an m6i.xlarge."""
 
     def number(self, version):
         return int({"$Latest": len(self.images), "$Default": self.default}.get(version, version))

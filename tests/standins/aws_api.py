@@ -15,6 +15,7 @@ from aiohttp import web
 from botocore import xform_name
 
 from tests.standins.aws_account import CLUSTER, REGION, serving, suspended, tags_of
+from tests.standins.aws_instance_types import described
 from tests.standins.aws_wire import AwsError, error_reply, model_of, parse, reply_to
 
 KEY = {"AccessKeyId": "AKIAEXAMPLE", "SecretAccessKey": "s3cr3t", "SessionToken": "s3ss10n"}
@@ -246,4 +247,8 @@ class AwsApi:
         if (number := template.number(*request["Versions"])) > len(template.images):
             raise AwsError("InvalidLaunchTemplateId.VersionNotFound")
         version = {"LaunchTemplateId": template.id, "LaunchTemplateName": template.name}
+        version["LaunchTemplateData"] = template.data.get(number, {"InstanceType": "m6i.xlarge"})
         return {"LaunchTemplateVersions": [version | {"VersionNumber": number}]}
+
+    def describe_instance_types(self, request):
+        return {"InstanceTypes": described(request["InstanceTypes"])}

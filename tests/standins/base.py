@@ -124,8 +124,8 @@ class StandIn:
         spec |= {"image": image, "bootDiskSizeGB": 100, "labels": dict(labels)}
         return await apply_group(self.api, name, spec | {"taints": list(taints), **fields})
 
-    async def start_vm(self, name, zone, image, labels=(), taints=(), provider_id=None):
-        group = await self.create_group(name, image, labels, taints)
+    async def start_vm(self, name, zone, image, labels=(), taints=(), provider_id=None, **fields):
+        group = await self.create_group(name, image, labels, taints, **fields)
         with tolerating(HTTPStatus.CONFLICT):
             await create_vm(self.api, group, zone, name=name, provider_id=provider_id)
 

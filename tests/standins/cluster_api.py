@@ -9,6 +9,7 @@ from nodepoolset.cluster.api import CORE, path, tolerating
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.conformance import Definition
 from tests.standins import kubeadm
+from tests.standins.aws_instance_types import capacity_of
 from tests.standins.base import StandIn
 from tests.standins.cluster_api_controllers import (
     CONTROLLERS,
@@ -176,6 +177,9 @@ class Controllers(StandIn):
 
 
 class ClusterApiRig(Controllers):
+    reports_capacity = False
+    """As the AWS provider's controller of templates does: CPUs and memory, but never GPUs."""
+
     @property
     def backend(self):
         return {"name": "cluster-api", "config": {"clusterName": "prod"}}
@@ -208,6 +212,10 @@ class ClusterApiRig(Controllers):
     async def reconcile(self):
         await self._topology.reconcile()
         await super().reconcile()
+        for each in await self.api.items(self.templates()) if self.reports_capacity else ():
+            if not each.get("status", {}).get("capacity"):
+                status = {"capacity": capacity_of(each["spec"]["template"]["spec"]["instanceType"])}
+                await self.api.merge(f"{self.templates(name_of(each))}/status", {"status": status})
 
     async def begin_cluster_deletion(self):
         await self.begin_deletion(self.path("clusters", "prod"))
@@ -222,7 +230,12 @@ class ClusterApiRig(Controllers):
         self.images[name_of(machine)] = image
         labels, own = await kubeadm.registration_of(self.api, machine)
         taints = [*own, UNINITIALIZED]
-        await self.start_vm(name_of(machine), self.zone_of(machine), image, labels, taints)
+        size = {}
+        if self.reports_capacity:
+            size = {
+                "allocatable": capacity_of(template["spec"]["template"]["spec"]["instanceType"])
+            }
+        await self.start_vm(name_of(machine), self.zone_of(machine), image, labels, taints, **size)
 
     async def missing_template(self, owner):
         reference = owner["spec"]["template"]["spec"]["infrastructureRef"]

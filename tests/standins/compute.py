@@ -17,6 +17,13 @@ _PAGE = 2
 _CODES = {"Stockout": "ZONE_RESOURCE_POOL_EXHAUSTED", "QuotaExceeded": "QUOTA_EXCEEDED"}
 _NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
 RATE_LIMIT = "Rate Limit Exceeded"
+_MACHINE_TYPES = {
+    "a2-highgpu-1g": {
+        "guestCpus": 12,
+        "memoryMb": 87040,
+        "accelerators": [{"guestAcceleratorType": "nvidia-tesla-a100", "guestAcceleratorCount": 1}],
+    }
+}
 
 
 def refusal(status, reason, message):
@@ -35,6 +42,8 @@ class Compute:
         """By name: the manager that each belongs to."""
         self.calls = Counter()
         self.refuses_with = None
+        self.refuses_machine_types = None
+        """The arguments of `refusal`."""
         self.repeats_after = 0
         """How many seconds old a request seems when it is repeated."""
         self._requests = {}
@@ -162,7 +171,10 @@ class Compute:
 
     async def _machine_type(self, request):
         name = request.match_info["name"]
-        return reply(compute_v1.MachineType(name=name, guest_cpus=4, memory_mb=16384))
+        if self.refuses_machine_types:
+            return refusal(*self.refuses_machine_types)
+        fields = _MACHINE_TYPES.get(name, {"guestCpus": 4, "memoryMb": 16384})
+        return reply(message_of(compute_v1.MachineType, fields | {"name": name}))
 
 
 def _managed(vm):

@@ -13,6 +13,7 @@ import yaml
 
 from nodepoolset.cluster.api import CORE, ApiError, path
 from nodepoolset.rollout.model.revision import digest
+from tests.standins.aws_instance_types import INSTANCE_TYPES
 from tests.standins.cluster_api import (
     INFRASTRUCTURE,
     KINDS,
@@ -49,6 +50,8 @@ class HyperShiftRig(Controllers):
     """Changing it gives every NodePool a new MachineSet, as it does upstream."""
     scales_from_zero = False
     """As with --scale-from-zero-provider, or a machine template that reports its capacity."""
+    annotates_capacity = False
+    """As with --scale-from-zero-provider=aws, while the machine template reports no capacity."""
     setup_delay = 0.3
     """How long a Machine has had its Node when the Node gets its labels and taints."""
 
@@ -69,6 +72,16 @@ class HyperShiftRig(Controllers):
 
     def template(self, image):
         return {"image": image, "config": {"nodePool": {"platform": PLATFORM}}}
+
+    def use_aws(self):
+        """Call it before the rig runs. HyperShift then annotates the capacity of each machine."""
+        zones = {
+            zone: {"platform": {"aws": {"subnet": {"id": id_}}}} for id_, zone in SUBNETS.items()
+        }
+        platform = {"type": "AWS", "aws": {"instanceType": "m6i.xlarge"}}
+        config = {"nodePool": {"platform": platform}, "zones": zones}
+        self.zones, self.annotates_capacity = tuple(zones), True
+        self.template = lambda image: {"config": config}
 
     def ours(self, kind, name=""):
         return path(f"apis/{API_VERSION}", kind, name, namespace=self.namespace)
@@ -186,6 +199,11 @@ class HyperShiftRig(Controllers):
             MIN_SIZE: str(least),
             MAX_SIZE: str(most),
         }
+        if self.annotates_capacity and "aws" in platform:
+            cpus, mib, gpus = INSTANCE_TYPES[platform["aws"]["instanceType"]]
+            counts = {"vCPU": cpus, "memoryMb": mib, "GPU": sum(gpu["Count"] for gpu in gpus)}
+            marks = {f"machine.openshift.io/{key}": str(n) for key, n in counts.items() if n}
+            wanted["metadata"]["annotations"] |= marks
         if before is None:
             await self.api.create(self.path("machinedeployments"), wanted)
         elif not _contains(before, wanted):

@@ -2,6 +2,7 @@
 
 Subclass `Conformance` in a pytest module that has a fixture named `rig`. For a backend that
 supports `existing`, subclass `ExistingConformance` as well, or only that if it creates no groups.
+For a backend that reports `Group.machine_size`, also subclass `SizeConformance`.
 """
 
 from nodepoolset.conformance.existing import ExistingConformance
@@ -13,6 +14,7 @@ from nodepoolset.conformance.existing_rig import (
     MakesGroups,
 )
 from nodepoolset.conformance.rig import DeletesCluster, HarmsNodes, HoldsMachines, Rig
+from nodepoolset.conformance.sizes import SizeConformance
 from nodepoolset.conformance.suite import Conformance
 
 __all__ = [
@@ -27,4 +29,5 @@ __all__ = [
     "HoldsMachines",
     "MakesGroups",
     "Rig",
+    "SizeConformance",
 ]

@@ -26,7 +26,12 @@ class Caller:
 
     @classmethod
     async def start(
-        cls, run: Harness, name: str = "", existing: Mapping[str, str] | None = None
+        cls,
+        run: Harness,
+        name: str = "",
+        existing: Mapping[str, str] | None = None,
+        *,
+        needs_sizes: bool = False,
     ) -> Self:
         """For the set of that name, which does not have to exist."""
         metadata = {"name": name or run.name, "namespace": run.name}
@@ -38,9 +43,8 @@ class Caller:
         )
         scope, workload = await ClusterConnection(shared, lambda *_: None).refresh(resource, 0.0)
         given = {field.name: getattr(scope, field.name) for field in fields(scope)}
-        context = Context(
-            **given, workload=workload.api, wake=lambda: None, existing=existing or {}
-        )
+        given |= {"existing": existing or {}, "needs_sizes": needs_sizes}
+        context = Context(**given, workload=workload.api, wake=lambda: None)
         ref = resource.spec.backend
         backend = registry.load(ref.name)(context, registry.config_of(ref))
         return cls(backend, run.tasks.start(backend.run()), run.patience)

@@ -18,11 +18,26 @@ from nodepoolset.rollout.model.workload import Taint
 _TOKENS = [letter * 10 for letter in "abc"]
 
 
-async def repeat_every_call(run: Harness) -> None:
+def first_group(run: Harness) -> GroupSpec:
     spec = {"backend": run.rig.backend, "nodePools": [run.pool("a")]}
     resource = NodePoolSet.model_validate(
         {"metadata": {"name": run.name, "namespace": run.name}, "spec": spec}
     )
+    name, zone = group_name(run.name, run.name, "a", "1"), run.rig.zones[0]
+    labels = {names.SET_LABEL: run.name, names.POOL_LABEL: "a", names.REVISION_LABEL: "1"}
+    template = resolve(resource.spec, resource.spec.node_pools[0]).template
+    return GroupSpec(
+        name=name,
+        pool="a",
+        revision="1",
+        template=template,
+        labels=labels,
+        taints=frozenset(),
+        zones=(zone,),
+    )
+
+
+async def repeat_every_call(run: Harness) -> None:
     caller = await Caller.start(run)
     backend, observe_until, twice = caller.backend, caller.observe_until, caller.twice
 
@@ -32,18 +47,8 @@ async def repeat_every_call(run: Harness) -> None:
         )
 
     await observe_until(lambda groups: groups == ())
-    name, zone = group_name(run.name, run.name, "a", "1"), run.rig.zones[0]
-    labels = {names.SET_LABEL: run.name, names.POOL_LABEL: "a", names.REVISION_LABEL: "1"}
-    template = resolve(resource.spec, resource.spec.node_pools[0]).template
-    group = GroupSpec(
-        name=name,
-        pool="a",
-        revision="1",
-        template=template,
-        labels=labels,
-        taints=frozenset(),
-        zones=(zone,),
-    )
+    group = first_group(run)
+    name, [zone], labels = group.name, group.zones, dict(group.labels)
     await twice(lambda: backend.ensure(group))
     [made] = await observe_until(bool)
     assert (made.name, made.pool, made.revision, made.labels) == (name, "a", "1", labels)

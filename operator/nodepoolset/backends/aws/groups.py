@@ -33,6 +33,7 @@ class TemplateRef(Reply):
 
 class Override(Reply):
     instance_type: str | None = None
+    instance_requirements: Json | None = None
     weighted_capacity: str = "1"
     template: TemplateRef | None = Field(None, alias="LaunchTemplateSpecification")
 

@@ -10,6 +10,7 @@ from nodepoolset.backends.aws.config import Config
 from nodepoolset.backends.aws.groups import Instance, ScalingGroup, groups_named, groups_tagged
 from nodepoolset.backends.aws.instances import Ec2Instance, instances_with
 from nodepoolset.backends.aws.obstacles import disruption_risk, hold_on, refusal_of
+from nodepoolset.backends.aws.sizes import Sizes
 from nodepoolset.backends.aws.tags import Owner
 from nodepoolset.backends.aws.templates import MissingTemplate, Target, target_of
 from nodepoolset.backends.protocol import (
@@ -42,6 +43,7 @@ class Poller:
         self._context = context
         self._config = config
         self._clients = clients
+        self._sizes = Sizes(clients)
         self._owner: Owner | None = None
         self._in_ec2: dict[str, Ec2Instance] = {}
         self._listed_at: dict[str, float] = {}
@@ -114,7 +116,7 @@ class Poller:
                 target = await target_of(self._clients, group, group.template)
         except MissingTemplate as missing:
             refusal = refusal or missing.refusal
-        return Group(
+        found = Group(
             name=group.name,
             pool=group.tags[tags.POOL] if claimed else self._context.existing[group.name],
             revision=target.revision if target else "unknown",
@@ -132,6 +134,9 @@ class Poller:
                 limits=tags.owners_limits(group),
             ),
         )
+        if target and self._context.needs_sizes:
+            return await self._sizes.added_to(found, group, target)
+        return found
 
     def _machine_of(
         self, instance: Instance, state: MachineState, target: Target | None

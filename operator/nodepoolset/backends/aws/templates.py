@@ -6,12 +6,15 @@ from typing import NamedTuple
 from nodepoolset.backends.aws.clients import Clients
 from nodepoolset.backends.aws.errors import Rejected
 from nodepoolset.backends.aws.groups import ScalingGroup, TemplateRef
+from nodepoolset.backends.protocol import Json
 
 
 class Version(NamedTuple):
     template_id: str
     name: str
     number: str
+    instance_choice: str | Json | None = None
+    """Its instance type, or the attributes by which AWS chooses one."""
 
     def __str__(self) -> str:
         return f"{self.name}:{self.number}"
@@ -72,4 +75,6 @@ async def _resolve(clients: Clients, ref: TemplateRef) -> Version:
         raise MissingTemplate(f"{ref.name or ref.id}:{ref.version}")
     found = reply["LaunchTemplateVersions"][0]
     number = str(found["VersionNumber"])
-    return Version(found["LaunchTemplateId"], found["LaunchTemplateName"], number)
+    data = found.get("LaunchTemplateData", {})
+    choice = data.get("InstanceType") or data.get("InstanceRequirements")
+    return Version(found["LaunchTemplateId"], found["LaunchTemplateName"], number, choice)

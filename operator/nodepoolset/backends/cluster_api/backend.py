@@ -27,6 +27,7 @@ from nodepoolset.backends.cluster_api.existing.groups import ExistingGroups
 from nodepoolset.backends.cluster_api.fields import Fields
 from nodepoolset.backends.cluster_api.fleet import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.health_checks import lost_health_checks
+from nodepoolset.backends.cluster_api.sizes import Sizes
 from nodepoolset.backends.cluster_api.templates import COPY_OF, Templates, copy_of, create_strictly
 from nodepoolset.backends.cluster_api.units import (
     CAPI,
@@ -84,6 +85,7 @@ class ClusterApiBackend(MachineBackend[Config]):
         self._version: tuple[float, str | None] = (float("-inf"), None)
         self._infrastructure = Templates(context.api, context.namespace, "infrastructure")
         self._bootstrap = Templates(context.api, context.namespace, "bootstrap")
+        self._sizes = Sizes(context, self.fleet)
         self._ensuring: dict[str, asyncio.Event] = {}
         self._existing = ExistingGroups(context, self.fleet, lambda: self.cluster)
 
@@ -142,7 +144,8 @@ class ClusterApiBackend(MachineBackend[Config]):
                     await self._try_to_refresh(group)
 
     async def observe(self) -> Inventory:
-        return replace(await super().observe(), taints_running_nodes=False)
+        inventory = await self._sizes.added_to(await super().observe())
+        return replace(inventory, taints_running_nodes=False)
 
     def take_inventory(self) -> Inventory:
         made = super().take_inventory()

@@ -37,6 +37,12 @@ def spec_of_copy(source: Json, template: Template, extra: Json) -> Json:
     return merged(source["spec"], *changes)
 
 
+def machine_type_in(source: Json) -> str | None:
+    path = _fields_of(source, Template()).machine_type
+    found = at(source, f"spec.template.spec.{path}") if path else None
+    return found if isinstance(found, str) else None
+
+
 def _fields_of(source: Json, template: Template) -> Fields:
     fields = FIELDS.get(source["kind"], Fields())
     if source["kind"] == "OpenStackMachineTemplate":

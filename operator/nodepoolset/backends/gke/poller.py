@@ -13,6 +13,7 @@ from nodepoolset.backends.gke.cluster import disruption_risk, read_cluster, unsu
 from nodepoolset.backends.gke.config import Config, as_json
 from nodepoolset.backends.gke.instances import Manager
 from nodepoolset.backends.gke.pools import NAMESPACE_LABEL, group_of, is_gke_taint, is_under_gke_io
+from nodepoolset.backends.gke.sizes import Sizes
 from nodepoolset.backends.protocol import Context, Taint
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.google_cloud import version_numbers
@@ -54,6 +55,7 @@ class Poller:
         """For each pool, the last operation that the operator started on it, if that failed."""
         self._context = context
         self._config = config
+        self._sizes = Sizes(config.project)
         self._started: dict[str, str] = {}
         self._busy_until = 0.0
         self._poll_soon = asyncio.Event()
@@ -112,6 +114,8 @@ class Poller:
         for pool in pools:
             machines = await machines_of(clients, pool)
             group = group_of(as_json(pool), machines, self._hold_on(cluster, pool, running))
+            if self._context.needs_sizes:
+                group = await self._sizes.added_to(group, pool, clients)
             # A pool that autoscales was created successfully: autoscaling is enabled afterwards.
             usable = machines or pool.autoscaling.enabled or pool.status not in _UNUSABLE
             (groups if usable else incomplete).append(group)

@@ -12,6 +12,7 @@ from nodepoolset.api.spec import NodePool
 from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api.base import MachineBackend, unit_name
 from nodepoolset.backends.cluster_api.fleet import Layout, as_provider_call
+from nodepoolset.backends.cluster_api.sizes import Sizes
 from nodepoolset.backends.cluster_api.units import (
     MAX_SIZE,
     MIN_SIZE,
@@ -30,6 +31,7 @@ from nodepoolset.backends.hypershift.config import (
     ZONE_FIELDS,
     Config,
     PoolConfig,
+    machine_in,
     mistakes_in_pool,
     native_spec,
 )
@@ -96,6 +98,7 @@ class HyperShiftBackend(MachineBackend[Config]):
         super().__init__(
             context, config, layout, (HYPERSHIFT, "hostedclusters", config.cluster_name)
         )
+        self._sizes = Sizes(context, self.fleet, machine_in)
         self._answers: dict[str, bool | None] = {}
         """By group, the answer about scaling from zero that is being stored now."""
 
@@ -125,7 +128,7 @@ class HyperShiftBackend(MachineBackend[Config]):
         return self._completed_release().get("version")
 
     async def observe(self) -> Inventory:
-        inventory = await super().observe()
+        inventory = await self._sizes.added_to(await super().observe())
         unsupported = _why_unsupported(inventory.control_plane_version)
         unsupported = unsupported or inventory.unsupported_version
         return replace(inventory, node_setup_annotation=SYNCED, unsupported_version=unsupported)

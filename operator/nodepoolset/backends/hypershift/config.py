@@ -9,6 +9,7 @@ from pydantic import Field
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.values import ObjectName, Zone
 from nodepoolset.backends.cluster_api.fields import Fields
+from nodepoolset.backends.cluster_api.sizes import Description, amounts_in
 from nodepoolset.backends.documents import at, compare, merged, nested
 from nodepoolset.backends.hypershift.marks import mistakes_in_marks
 from nodepoolset.backends.protocol import Input
@@ -81,6 +82,15 @@ def _mistakes_in_release(version: str | None, image: str | None) -> Iterable[str
     elif (tag := _RELEASE_TAG.search(image or "")) and version not in (tag["all"], tag["release"]):
         # Otherwise a new version would replace every node with a node of the same release.
         yield f"config.releaseImage: its tag is not version {version}; fix it, or give no version"
+
+
+def machine_in(node_pool: Json) -> Description:
+    """Only on KubeVirt does a NodePool itself give a size."""
+    platform = node_pool["spec"]["platform"]
+    path = _FIELDS.get(platform["type"], Fields()).machine_type
+    compute = at(platform, "kubevirt.compute") or {}
+    size = amounts_in({"cpu": compute.get("cores"), "memory": compute.get("memory")})
+    return Description(size, at(platform, path) if path else None)
 
 
 def native_spec(template: Template, zone: str) -> Json:
