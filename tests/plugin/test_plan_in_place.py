@@ -9,7 +9,7 @@ from rich.console import Console
 
 from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.cli.plan import _parts
+from nodepoolset.cli.plan_view import parts_of
 from nodepoolset.cli.view import ProgressView, render_status
 from nodepoolset.preview.forecast import preview
 from nodepoolset.preview.reading import Reading
@@ -108,7 +108,7 @@ def test_a_first_apply_only_records_the_revision():
     found = Metal().plan()
     assert (found.pools[0].effects, found.pools[0].gates, found.warnings) == (["record"], [], [])
     assert (found.forecast.finishes, found.forecast.lowest_capacity.nodes) == (True, 3)
-    text = printed(*_parts(found))
+    text = printed(*parts_of(found))
     assert "Selects 3 nodes: n0, n1, n2" in text
     assert "drains nothing and runs no Job" in text
 
@@ -135,7 +135,7 @@ def test_the_timeline_has_the_update_and_the_reboot(fields, least):
     assert least <= forecast.seconds < least + 60
     assert sorted(forecast.timeline[0].nodes) == ["n0", "n1", "n2"]
     assert forecast.lowest_capacity.nodes == 3 - fields.get("at_once", 1)
-    text = printed(*_parts(found)).replace("no extra machines", "")
+    text = printed(*parts_of(found)).replace("no extra machines", "")
     assert not re.search("replac|machine|surge|spare|BlueGreen", text, re.IGNORECASE)
 
 
@@ -170,7 +170,7 @@ def test_pools_go_in_order_and_a_dropped_one_is_released():
     found = metal.apply().plan(selecting="c", name="other")
     assert (found.pools[1].effects, reasons(found.warnings)) == (["orphan"], ["PoolDropped"])
     assert found.forecast.finishes
-    assert "machine" not in printed(*_parts(found))
+    assert "machine" not in printed(*parts_of(found))
 
 
 def test_a_selector_that_matches_nothing_is_a_note_and_releases_its_nodes():
@@ -254,7 +254,7 @@ def test_no_fix_proposes_other_machines():
     found = metal.plan(compare=True)
     assert {"PodUnmanaged", "PodDisruptionBudget"} <= set(reasons(found.warnings))
     assert (found.forecast.finishes, found.spare_capacity) == (True, None)
-    text = printed(*_parts(found)).replace("no extra machines", "")
+    text = printed(*parts_of(found)).replace("no extra machines", "")
     assert not re.search("replac|machine|surge|spare|BlueGreen", text, re.IGNORECASE), text
 
 
@@ -301,7 +301,7 @@ def test_a_failed_update_is_a_warning_with_its_command(state, fields):
     found = Metal().begin(state, **fields).plan()
     assert reasons(found.warnings) == found.forecast.assumes_fixed == ["UpdateFailed"]
     assert found.forecast.finishes
-    assert RETRY in printed(*_parts(found), width=40)
+    assert RETRY in printed(*parts_of(found), width=40)
 
 
 def test_a_new_revision_retries_a_failed_update():

@@ -3,7 +3,7 @@
 import pytest
 from rich.console import Console
 
-from nodepoolset.cli.plan import _parts
+from nodepoolset.cli.plan_view import parts_of
 from tests.plugin.cluster_items import Items
 
 
@@ -22,7 +22,7 @@ def spare(**settings):
 def text_of(found):
     console = Console(width=100)
     with console.capture() as captured:
-        console.print(*_parts(found), sep="\n")
+        console.print(*parts_of(found), sep="\n")
     return " ".join(captured.get().split())
 
 

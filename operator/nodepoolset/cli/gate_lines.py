@@ -28,6 +28,11 @@ def pause_reason(stored: Stored) -> str:
     return quoted(given) if paused or stored.status.phase == "Paused" else ""
 
 
+def approve_command(stored: Stored, pool: PoolStatus) -> str:
+    meta = stored.metadata
+    return f"kubectl nps approve -n {meta.namespace} {meta.name} {pool.name.partition('/')[0]}"
+
+
 def lines_of_set(stored: Stored) -> Iterator[Line]:
     status = stored.status
     if reason := pause_reason(stored):
@@ -50,9 +55,7 @@ def lines_of_pool(stored: Stored, pool: PoolStatus, now: float | None) -> Iterat
         title = f"rollout {rollout.number}" if rollout.number else "rollout"
         yield Line(f"{title} ({rollout.cause}): {quoted(rollout.change)}")
         if rollout.unapproved:
-            meta, entry = stored.metadata, pool.name.partition("/")[0]
-            command = f"kubectl nps approve -n {meta.namespace} {meta.name} {entry}"
-            yield Line(f"needs approval: {command}", "yellow")
+            yield Line(f"needs approval: {approve_command(stored, pool)}", "yellow")
         yield from _gates(rollout, now)
     runs = (pool.ledger.hook_runs if pool.ledger else None) or []
     runs = sorted(runs, key=lambda run: run.state is HookState.SUCCEEDED)

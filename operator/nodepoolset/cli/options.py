@@ -38,6 +38,22 @@ Output = Annotated[Format, typer.Option("--output", "-o", help="How to print the
 SetName = Annotated[
     str, typer.Argument(metavar="NAME", help="The NodePoolSet.", autocompletion=_set_names)
 ]
+OptionalSetName = Annotated[
+    str | None,
+    typer.Argument(metavar="[NAME]", help="One NodePoolSet.", autocompletion=_set_names),
+]
+AllNamespaces = Annotated[
+    bool, typer.Option("--all-namespaces", "-A", help="The sets of every namespace.")
+]
+Selector = Annotated[
+    str | None,
+    typer.Option(
+        "--selector", "-l", metavar="SELECTOR", help="The sets with these labels, as in env=prod."
+    ),
+]
+Recursive = Annotated[
+    bool, typer.Option("--recursive", "-R", help="Also read the folders inside a folder.")
+]
 PoolName = Annotated[str, typer.Argument(metavar="POOL", help="One of its pools.")]
 
 

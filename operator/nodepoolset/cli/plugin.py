@@ -3,21 +3,25 @@
 from collections.abc import Coroutine
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from nodepoolset.cli.options import (
+    AllNamespaces,
     Format,
     Kubeconfig,
     KubeContext,
     Namespace,
+    OptionalSetName,
     Output,
     PoolName,
+    Recursive,
+    Selector,
     SetName,
     duration_option,
 )
-from nodepoolset.cli.target import Target
+from nodepoolset.cli.target import Selection, Target
 from nodepoolset.errors import needing_extra
 
 app = typer.Typer()
@@ -25,6 +29,7 @@ importers = typer.Typer(help="Print a NodePoolSet for what exists today.", no_ar
 app.add_typer(importers, name="import")
 
 _FILE = "YAML or JSON, or - for standard input."
+_FILES = "A file of YAML or JSON, a folder of them, or - for standard input. May be repeated."
 
 
 class Backend(StrEnum):
@@ -34,7 +39,7 @@ class Backend(StrEnum):
     HYPERSHIFT = "hypershift"
 
 
-def _run_and_exit(work: Coroutine[object, object, int | None]) -> None:
+def _run_and_exit(work: Coroutine[object, object, int | None]) -> NoReturn:
     import asyncio
 
     raise typer.Exit(asyncio.run(work) or 0)
@@ -43,7 +48,8 @@ def _run_and_exit(work: Coroutine[object, object, int | None]) -> None:
 @app.command()
 def plan(
     call: typer.Context,
-    file: Annotated[str, typer.Option("--filename", "-f", metavar="FILE", help=_FILE)],
+    files: Annotated[list[str], typer.Option("--filename", "-f", metavar="FILE", help=_FILES)],
+    recursive: Recursive = False,
     compare: Annotated[
         bool,
         typer.Option(
@@ -74,9 +80,10 @@ def plan(
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
-    """Show what applying a file would do. It changes nothing."""
+    """Show what applying a file or a folder would do. It changes nothing."""
     from nodepoolset.api.values import seconds
     from nodepoolset.cli.plan import show_plan
+    from nodepoolset.manifests.bundle import read_bundle
     from nodepoolset.preview.replica import Pace
 
     target = Target.of(call, kubeconfig, context, namespace)
@@ -84,7 +91,7 @@ def plan(
     _run_and_exit(
         show_plan(
             target,
-            file,
+            read_bundle(files, recursive=recursive),
             workload_context,
             pace,
             output,
@@ -98,7 +105,9 @@ def plan(
 @app.command()
 def status(
     call: typer.Context,
-    name: SetName,
+    name: OptionalSetName = None,
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
     watch: Annotated[
         bool,
         typer.Option(
@@ -111,20 +120,25 @@ def status(
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
-    """Show each pool's progress, its gates, the nodes in flight, and the blockers."""
+    """Show a set's pools, gates, nodes in flight and blockers, or many sets by wave."""
     from nodepoolset.api.values import seconds
+    from nodepoolset.cli.fleet_status import show_fleet
     from nodepoolset.cli.status import show_status
 
-    if seconds(timeout) and not watch:
+    if (limit := seconds(timeout)) and not watch:
         raise typer.BadParameter("it needs --watch.", param_hint="--timeout")
     target = Target.of(call, kubeconfig, context, namespace)
-    _run_and_exit(show_status(target, name, output, watch=watch, timeout=seconds(timeout)))
+    if sets := Selection.of(target, name, selector, all_namespaces=all_namespaces):
+        _run_and_exit(show_fleet(target, sets, output, watch=watch, timeout=limit))
+    _run_and_exit(show_status(target, name or "", output, watch=watch, timeout=limit))
 
 
 @app.command()
 def pause(
     call: typer.Context,
-    name: SetName,
+    name: OptionalSetName = None,
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
     reason: Annotated[
         str, typer.Option(metavar="TEXT", help="Why. The status and an Event show it.")
     ] = "",
@@ -133,25 +147,46 @@ def pause(
     context: KubeContext = None,
 ) -> None:
     """Stop evictions at once, undo the cordons, and start nothing new."""
+    from nodepoolset.cli.fleet_pause import pause_all
     from nodepoolset.cli.steer import set_paused
 
     target = Target.of(call, kubeconfig, context, namespace)
-    _run_and_exit(set_paused(target, name, paused=True, reason=reason))
+    if sets := Selection.of(target, name, selector, all_namespaces=all_namespaces):
+        _run_and_exit(pause_all(target, sets, reason))
+    _run_and_exit(set_paused(target, name or "", paused=True, reason=reason))
 
 
 @app.command()
 def resume(
     call: typer.Context,
-    name: SetName,
+    name: OptionalSetName = None,
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
+    reason: Annotated[
+        str,
+        typer.Option(metavar="TEXT", help="With -A or -l, the --reason that pause was given."),
+    ] = "",
+    any_reason: Annotated[
+        bool,
+        typer.Option("--any-reason", help="With -A or -l, also end pauses for other reasons."),
+    ] = False,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: KubeContext = None,
 ) -> None:
-    """Resume a paused set."""
+    """Resume a paused set, or the sets that were paused together."""
+    from nodepoolset.cli.fleet_pause import resume_all
     from nodepoolset.cli.steer import set_paused
 
+    if reason and any_reason:
+        raise typer.BadParameter("it takes no --reason.", param_hint="--any-reason")
     target = Target.of(call, kubeconfig, context, namespace)
-    _run_and_exit(set_paused(target, name, paused=False))
+    if sets := Selection.of(target, name, selector, all_namespaces=all_namespaces):
+        _run_and_exit(resume_all(target, sets, None if any_reason else reason))
+    if reason or any_reason:
+        flag = "--reason" if reason else "--any-reason"
+        raise typer.BadParameter("it needs -A or -l.", param_hint=flag)
+    _run_and_exit(set_paused(target, name or "", paused=False))
 
 
 @app.command()
@@ -241,18 +276,20 @@ def skip(
 
 @app.command()
 def validate(
-    file: Annotated[str | None, typer.Argument(metavar="FILE", help=_FILE)] = None,
-    filename: Annotated[
-        str | None, typer.Option("--filename", "-f", metavar="FILE", help="The same as FILE.")
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE", help=_FILES)] = None,
+    filenames: Annotated[
+        list[str] | None,
+        typer.Option("--filename", "-f", metavar="FILE", help="The same as FILE."),
     ] = None,
+    recursive: Recursive = False,
     output: Output = Format.TEXT,
 ) -> None:
-    """Check a file by the API server's rules and the backend's, with no cluster."""
-    from nodepoolset.cli.files import validate_file
+    """Check files by the API server's rules and the backend's, with no cluster."""
+    from nodepoolset.cli.files import validate_files
 
-    if (file is None) == (filename is None):
-        raise typer.BadParameter("name one file.", param_hint="FILE")
-    raise typer.Exit(int(validate_file(file or filename or "", output)))
+    if bool(files) == bool(filenames):
+        raise typer.BadParameter("name files either with -f or without.", param_hint="FILE")
+    raise typer.Exit(validate_files(files or filenames or (), output, recursive=recursive))
 
 
 @importers.command()

@@ -4,19 +4,21 @@ import asyncio
 import json
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.status import Phase, PoolPhase
 from nodepoolset.cli.gate_lines import pause_reason
+from nodepoolset.cli.links import LinkedSet, lines_of_links
 from nodepoolset.cli.logs import configure_logging
 from nodepoolset.cli.options import Exit, Format
 from nodepoolset.cli.session import fetch, path_of, session
 from nodepoolset.cli.target import Target
 from nodepoolset.cli.view import ProgressView, render_status
-from nodepoolset.cluster.api import Api
+from nodepoolset.cluster.api import Api, Json
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.text import quoted
@@ -29,14 +31,14 @@ async def show_status(
 ) -> int:
     console = Console(highlight=False)
     async with session(target) as api:
-        stored = Stored.for_a_command(await fetch(api, name))
+        stored = LinkedSet.for_a_command(await fetch(api, name))
         if not watch:
             if output is Format.JSON:
-                print(json.dumps(_as_json(stored), indent=2))
+                print(json.dumps(set_as_json(stored), indent=2))
             else:
-                console.print(render_status(stored, time.time()), crop=False)
+                shown = render_status(stored, time.time(), list(lines_of_links(stored)))
+                console.print(shown, crop=False)
             return 0
-        configure_logging()
         try:
             async with asyncio.timeout(timeout or None):
                 stored = await _follow(api, stored, console, output)
@@ -45,39 +47,59 @@ async def show_status(
             return Exit.TIMED_OUT
     if stored.status.phase is Phase.READY:
         return 0
-    phase = stored.status.phase
-    says_why = "Stalled" if phase is Phase.STUCK else "Ready"
-    cause = next((each.message for each in stored.status.conditions if each.type == says_why), "")
-    print(f"Error: the set is {phase}. {quoted(cause, 1000)}.", file=sys.stderr)
+    print(f"Error: the set {why_not_ready(stored)}.", file=sys.stderr)
     return Exit.BLOCKED
 
 
-async def _follow(api: Api, stored: Stored, console: Console, output: Format) -> Stored:
-    meta, changed, shown = stored.metadata, asyncio.Event(), None
-    watch = Watch(api, path_of(api), dict, fieldSelector=f"metadata.name={meta.name}")
+def why_not_ready(stored: Stored) -> str:
+    phase = stored.status.phase
+    says_why = "Stalled" if phase is Phase.STUCK else "Ready"
+    cause = next((each.message for each in stored.status.conditions if each.type == says_why), "")
+    return f"is {phase}. {quoted(cause, 1000)}"
+
+
+@contextmanager
+def following(watch: Watch[Json]) -> Iterator[Callable[[], Awaitable[None]]]:
+    """Runs the watch, and gives a function that waits until it is time to draw again."""
+    configure_logging()
+    changed = asyncio.Event()
+
+    async def next_change() -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), _REDRAW_EVERY)
+        changed.clear()
+        if watch.outage and watch.outage.forbidden:
+            raise UserError(f"{quoted(watch.outage.cause)}.")
+
     watch.listeners.append(lambda before, after: changed.set())
     watching = asyncio.create_task(watch.run())
     try:
-        with ProgressView(Console(quiet=True) if output is Format.JSON else console) as view:
-            while True:
-                view.show(stored)
-                if output is Format.JSON and shown != (shown := _as_json(stored)):
-                    print(json.dumps(shown), flush=True)
-                if _has_ended(stored):
-                    return stored
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), _REDRAW_EVERY)
-                changed.clear()
-                if watch.current and not watch.items:
-                    raise UserError(f"NodePoolSet {meta.name} has been deleted.")
-                if watch.outage and watch.outage.forbidden:
-                    raise UserError(f"{quoted(watch.outage.cause)}.")
-                stored = next(map(Stored.for_a_command, watch.items.values()), stored)
+        yield next_change
     finally:
         watching.cancel()
 
 
-def _has_ended(stored: Stored) -> bool:
+def view_for(console: Console, output: Format) -> ProgressView:
+    return ProgressView(Console(quiet=True) if output is Format.JSON else console)
+
+
+async def _follow(api: Api, stored: LinkedSet, console: Console, output: Format) -> LinkedSet:
+    name, shown = stored.metadata.name, None
+    watch: Watch[Json] = Watch(api, path_of(api), dict, fieldSelector=f"metadata.name={name}")
+    with following(watch) as next_change, view_for(console, output) as view:
+        while True:
+            view.show(stored, list(lines_of_links(stored)))
+            if output is Format.JSON and shown != (shown := set_as_json(stored)):
+                print(json.dumps(shown), flush=True)
+            if has_ended(stored):
+                return stored
+            await next_change()
+            if watch.current and not watch.items:
+                raise UserError(f"NodePoolSet {name} has been deleted.")
+            stored = next(map(LinkedSet.for_a_command, watch.items.values()), stored)
+
+
+def has_ended(stored: Stored) -> bool:
     """A skip does not change the generation, so the pools' phases show if the operator saw it."""
     status = stored.status
 
@@ -91,8 +113,9 @@ def _has_ended(stored: Stored) -> bool:
     return seen and (at_rest or status.phase is Phase.STUCK)
 
 
-def _as_json(stored: Stored) -> dict[str, object]:
+def set_as_json(stored: LinkedSet) -> dict[str, object]:
     meta = stored.metadata
     named = {"namespace": meta.namespace, "name": meta.name, "generation": meta.generation}
     paused = {"pauseReason": reason} if (reason := pause_reason(stored)) else {}
-    return named | stored.status.to_wire() | paused
+    after = {"after": stored.leaders} if stored.leaders else {}
+    return named | stored.status.to_wire() | paused | after

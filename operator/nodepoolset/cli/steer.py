@@ -6,22 +6,27 @@ from http import HTTPStatus
 from nodepoolset.api import names
 from nodepoolset.api.base import did_you_mean
 from nodepoolset.api.resource import Stored
-from nodepoolset.cli.session import fetch, path_of, session
+from nodepoolset.cli.session import fetch, path_of_key, session
 from nodepoolset.cli.target import Target
 from nodepoolset.cluster.api import Api, Json, tolerating
+from nodepoolset.cluster.watch import key_of
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.text import listed, quoted
 
 _MAX_REASON = 300
 
 
-async def set_paused(target: Target, name: str, *, paused: bool, reason: str = "") -> None:
+def pause_annotations(*, paused: bool, reason: str = "") -> dict[str, str | None]:
     if len(reason) > _MAX_REASON:
         raise UserError(f"--reason: it has {len(reason)} characters. Use at most {_MAX_REASON}.")
-    annotations = {
+    return {
         names.PAUSED_ANNOTATION: "true" if paused else None,
         names.PAUSE_REASON_ANNOTATION: reason or None,
     }
+
+
+async def set_paused(target: Target, name: str, *, paused: bool, reason: str = "") -> None:
+    annotations = pause_annotations(paused=paused, reason=reason)
     async with session(target) as api:
         body = await annotate(api, name, lambda _: annotations)
     if not paused and body["spec"].get("paused"):
@@ -45,13 +50,21 @@ async def set_skipped(target: Target, name: str, pool: str, *, skipped: bool) ->
 
 
 async def annotate(api: Api, name: str, values: Callable[[Json], dict[str, str | None]]) -> Json:
-    """A merge patch owns only these annotations, so a GitOps tool's apply leaves them alone."""
     while True:
         body = await fetch(api, name)
-        meta = body["metadata"]
-        change = {"resourceVersion": meta["resourceVersion"], "annotations": values(body)}
-        with tolerating(HTTPStatus.CONFLICT):
-            return await api.merge(path_of(api, meta["name"]), {"metadata": change})
+        if stored := await try_to_annotate(api, body, values(body)):
+            return stored
+
+
+async def try_to_annotate(api: Api, body: Json, values: dict[str, str | None]) -> Json | None:
+    """None if the set has changed since `body`.
+
+    A merge patch owns only these annotations, so a GitOps tool's apply leaves them alone.
+    """
+    change = {"resourceVersion": body["metadata"]["resourceVersion"], "annotations": values}
+    with tolerating(HTTPStatus.CONFLICT):
+        return await api.merge(path_of_key(key_of(body)), {"metadata": change})
+    return None
 
 
 def require_current(stored: Stored) -> None:

@@ -1,7 +1,8 @@
 """Shows a set's progress: redrawn in place on a terminal, and as plain lines elsewhere."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Self
 
 from rich.console import Console, Group, RenderableType
@@ -12,7 +13,7 @@ from rich.text import Text
 
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.status import Phase, PoolPhase, PoolStatus, Reason, Step, Ticket
-from nodepoolset.cli.gate_lines import lines_of_pool, lines_of_set
+from nodepoolset.cli.gate_lines import Line, lines_of_pool, lines_of_set
 from nodepoolset.rollout.model.in_place import job_of
 from nodepoolset.rollout.model.text import moment, quoted, span
 
@@ -46,11 +47,17 @@ class ProgressView:
         if self._live:
             self._live.stop()
 
-    def show(self, stored: Stored) -> None:
+    def show(self, stored: Stored, more: Sequence[Line] = ()) -> None:
+        self.show_either(
+            lambda: render_status(stored, time.time(), more, redrawn=True),
+            chain((line.text for line in more), _plain_lines(stored)),
+        )
+
+    def show_either(self, render: Callable[[], RenderableType], plain: Iterable[str]) -> None:
         if self._live:
-            self._live.update(render_status(stored, time.time(), redrawn=True))
+            self._live.update(render())
             return
-        lines = list(_plain_lines(stored))
+        lines = list(plain)
         for line in lines:
             if line not in self._last_lines:
                 self._console.out(
@@ -82,16 +89,20 @@ def unwrapped(text: str, style: str = "") -> RenderableType:
     return Group(Text(text, style, overflow="ignore", no_wrap=True))
 
 
-def render_status(stored: Stored, now: float, *, redrawn: bool = False) -> RenderableType:
-    """What is redrawn in place has to fit the terminal's width."""
-    status, meta = stored.status, stored.metadata
-    phase = status.phase if stored.current and status.phase else "Waiting for the operator"
-    title = Text.assemble(
-        (f"{meta.namespace}/{meta.name}  ", "bold"), (phase, _COLORS.get(phase, ""))
-    )
+def phase_of(stored: Stored) -> Line:
+    phase = stored.status.phase if stored.current else None
+    return Line(phase or "Waiting for the operator", _COLORS.get(phase or "", ""))
+
+
+def render_status(
+    stored: Stored, now: float, more: Sequence[Line] = (), *, redrawn: bool = False
+) -> RenderableType:
+    """`more` stands under the title. What is redrawn in place has to fit the terminal's width."""
+    status = stored.status
+    title = Text.assemble((f"{stored.metadata.key}  ", "bold"), phase_of(stored))
     if status.pools:
         title.append(f"  {status.summary.pools} pools, {status.summary.nodes} nodes")
-    parts: list[RenderableType] = [title, *(Text(*line) for line in lines_of_set(stored))]
+    parts: list[RenderableType] = [title, *(Text(*line) for line in (*more, *lines_of_set(stored)))]
     if opens := status.next_maintenance_window:
         parts.append(Text(f"The next maintenance window opens at {moment(opens)}", "dim"))
     width = max((len(pool.name) for pool in status.pools), default=0)

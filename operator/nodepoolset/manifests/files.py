@@ -1,6 +1,7 @@
 """Reads YAML or JSON as kubectl would, but refuses what kubectl would silently misread."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -16,6 +17,7 @@ MAX_FILE_BYTES = 2**21
 MAX_DEPTH = 50
 MAX_VALUES = 200_000
 MAX_NUMBER_LENGTH = 1000
+EXTENSIONS = (".json", ".yaml", ".yml")
 _NOT_IN_JSON = (":timestamp", ":binary", ":set", ":omap", ":pairs")
 # JSON escapes an emoji as two surrogates, which libyaml refuses. So they pass through it as
 # characters of a private use plane: \ud83d as \U000Fd83d.
@@ -108,6 +110,23 @@ def _problems_in(node: yaml.MappingNode) -> Iterator[str]:
             yield f'line {line}: {name}: {text} would be read as a number; write "{text}"'
 
 
+def files_at(location: str, *, recursive: bool) -> Iterator[str]:
+    """As with kubectl, a folder stands for its files with one of `EXTENSIONS`, by name."""
+    if location == "-" or not os.path.isdir(location):
+        yield location
+        return
+    try:
+        with os.scandir(location) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError as error:
+        raise UserError(f"{name_of(location)}: {error.strerror}.") from error
+    for entry in entries:
+        if recursive and entry.is_dir(follow_symlinks=False):
+            yield from files_at(entry.path, recursive=True)
+        elif entry.name.endswith(EXTENSIONS) and not os.path.isdir(entry):
+            yield entry.path
+
+
 def read_documents(file: str, wanted: Callable[[dict[str, Any]], object]) -> list[Any]:
     """`-` is standard input. Documents that are not `wanted` only need to be valid YAML."""
     try:
@@ -147,7 +166,7 @@ def without_blanks(value: Any) -> Any:
 
 
 def name_of(file: str) -> str:
-    return "standard input" if file == "-" else quoted(file, 200)
+    return "standard input" if file == "-" else quoted(file, 200) or repr(file)
 
 
 def _check_limits(events: Iterable[yaml.Event]) -> None:

@@ -1,17 +1,16 @@
 """Puts the preview together."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import astuple
 from functools import partial
 
-from pydantic import ValidationError
-
 from nodepoolset.api import names
-from nodepoolset.api.resource import NodePoolSet, Stored
+from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Blocker, PoolStatus, Reason, Status
 from nodepoolset.api.strategy import UpdateStrategy
 from nodepoolset.api.values import seconds
+from nodepoolset.preview.after import order_of
+from nodepoolset.preview.applied import annotations_after, as_applied
 from nodepoolset.preview.changes import change_of, differences, set_fields
 from nodepoolset.preview.deployments import note_on_deployments
 from nodepoolset.preview.existing import notes_on_existing, refused_groups, unclaimed_groups
@@ -19,6 +18,7 @@ from nodepoolset.preview.fixes import FIXABLE, Fixes, fixes_for
 from nodepoolset.preview.gates import job_blockers, notes_on_gates, with_gates
 from nodepoolset.preview.in_place import empty_selections, update_blockers, updates_in_place
 from nodepoolset.preview.notes import checks_that_are_off, notes_on_pods
+from nodepoolset.preview.quota import QuotaModel, quota_model
 from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.replica import Pace, populate
 from nodepoolset.preview.results import Forecast, Preview
@@ -49,7 +49,6 @@ _GATES_PASS = (
     "Each approval is given at once, each check passes, and each hook succeeds within seconds. "
     "The times include the bake"
 )
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def preview(
@@ -59,7 +58,7 @@ def preview(
         reading.live,
         wanted.spec.node_pool_update_policy.maximum_concurrent_node_pool_update,
     )
-    world = _world(reading, wanted, pace, now, Fixes())
+    world = _world(reading, wanted, pace, now, Fixes(), QuotaModel())
     ctx = observe(world.driver.snapshot(_applied(wanted, live, own, now)), now).ctx
     leaving = certainly_leaving(ctx)
     blockers = [*dict.fromkeys(update_blockers(ctx, leaving)), *preflight_blockers(ctx, leaving)]
@@ -69,15 +68,18 @@ def preview(
 
     pools = [with_gates(change_of(ctx, pool, live, wanted), pool, now) for pool in ctx.pools]
     jobs = list(job_blockers(ctx, reading))
+    quota, order = quota_model(ctx, reading.quota, pools), order_of(ctx.snapshot, reading, now)
+    taken_as_fixed = [*jobs, *order.warnings, *quota.warnings]
     selected = {member.name for _, member in ctx.members() if not member.deselected}
 
     def run(policy: int, fixes: Fixes, variant: NodePoolSet = wanted) -> Outcome:
         runnable = _unattended(_without_unseen_groups(_applied(variant, live, policy, now)), pace)
-        return simulate(_world(reading, wanted, pace, now, fixes), runnable, selected)
+        world = _world(reading, wanted, pace, now, fixes, quota)
+        return simulate(world, quota.applied_to(runnable), selected)
 
     def with_assumed_fixes(outcome: Outcome) -> Forecast:
         fixed = {b.reason for b in blockers} - {b.reason for b in outcome.forecast.blockers}
-        fixed = fixed.intersection(FIXABLE) | {b.reason for b in jobs}
+        fixed = fixed.intersection(FIXABLE) | {b.reason for b in taken_as_fixed}
         return outcome.forecast.model_copy(update={"assumes_fixed": sorted(fixed)})
 
     if len(reading.nodes) <= MAX_NODES and len(reading.pods) <= MAX_PODS:
@@ -92,17 +94,19 @@ def preview(
     assumptions = list(_assumptions(reading, wanted, pace, now, simulated=bool(forecasts)))
     if forecasts and any(gate.kind != "Job" for pool in pools for gate in pool.gates):
         assumptions.append(_GATES_PASS)
+    if forecasts:
+        assumptions += [*order.assumptions(), *quota.assumptions]
     return Preview(
         namespace=wanted.metadata.namespace,
         name=wanted.metadata.name,
         exists=live is not None,
         differences=differences(set_fields(live.spec), set_fields(wanted.spec)) if live else [],
-        pools=pools,
+        pools=[order.with_gates(pool) for pool in pools],
         warnings=[
             *dropped_pools(live, wanted),
             *refused_groups(live, wanted),
             *discarded_data(ctx, leaving),
-            *jobs,
+            *taken_as_fixed,
             *blockers,
         ],
         notes=[
@@ -111,12 +115,16 @@ def preview(
             *checks_that_are_off(reading.forbidden),
             *note_on_deployments(reading, wanted),
             *notes_on_gates(ctx, reading),
+            *order.notes,
+            *quota.notes,
             *notes_on_pods(ctx, leaving, went_down),
         ],
         assumptions=assumptions,
         forecast=forecasts.get(own),
         comparison=list(forecasts.values()) if compare else [],
         spare_capacity=saving,
+        after=order.follows or None,
+        surge_quota=wanted.spec.node_pool_update_policy.surge_quota,
     )
 
 
@@ -157,8 +165,10 @@ def _subject(blocker: Blocker) -> tuple[str, str | None]:
     return blocker.reason, blocker.pdb or blocker.pod or blocker.node
 
 
-def _world(reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, fixes: Fixes) -> World:
-    world = World(now)
+def _world(
+    reading: Reading, wanted: NodePoolSet, pace: Pace, now: float, fixes: Fixes, quota: QuotaModel
+) -> World:
+    world = quota.new_world(now)
     populate(world, reading, wanted, pace, fixes)
     world.agenda.run(1)
     return world
@@ -171,7 +181,7 @@ def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int, now: fl
     spec = wanted.spec.model_copy(
         update={"paused": False, "node_pool_update_policy": update_policy}
     )
-    annotations = _annotations_after(wanted, live)
+    annotations = annotations_after(wanted, live)
     annotations.pop(names.PAUSED_ANNOTATION, None)
     annotations.pop(names.ROLLBACK_ANNOTATION, None)
     metadata = wanted.metadata.model_copy(update={"annotations": annotations, "generation": 1})
@@ -182,17 +192,8 @@ def _applied(wanted: NodePoolSet, live: NodePoolSet | None, policy: int, now: fl
     return NodePoolSet.model_construct(metadata=metadata, spec=spec, status=status)
 
 
-def _annotations_after(wanted: NodePoolSet, live: NodePoolSet | None) -> dict[str, str]:
-    """An apply removes the annotations that the last apply set and the file no longer has."""
-    had = live.metadata.annotations if live else {}
-    applied: Collection[str] = ()
-    with suppress(ValidationError):
-        applied = Stored.model_validate_json(had.get(_LAST_APPLIED, "")).metadata.annotations
-    return {k: value for k, value in had.items() if k not in applied} | wanted.metadata.annotations
-
-
 def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
-    """The set with no approvals and no checks, and with deadlines that fit the pace.
+    """The set with no approvals, no checks and no `after`, and with deadlines that fit the pace.
 
     A slow step must not end the forecast, since the real operator continues when Stuck.
     """
@@ -209,7 +210,8 @@ def _unattended(resource: NodePoolSet, pace: Pace) -> NodePoolSet:
     rules = (resolve(resource.spec, pool).in_place for pool in resource.spec.node_pools)
     timeout = long_enough(f"{max((each.timeout for each in rules if each), default=0):.3f}s")
     deadline = long_enough(resource.spec.node_pool_update_policy.progress_deadline)
-    return with_strategies(resource, relaxed, progress_deadline=deadline)
+    alone = resource.model_copy(update={"spec": resource.spec.model_copy(update={"after": None})})
+    return with_strategies(alone, relaxed, progress_deadline=deadline)
 
 
 def _taken_up(pool: PoolStatus, now: float, *, in_place: bool) -> PoolStatus:
@@ -249,13 +251,12 @@ def _assumptions(
         yield from _assumptions_of_the_timeline(wanted, pace, now)
     else:
         yield f"No timeline: the cluster has over {MAX_NODES} nodes or {MAX_PODS:,} pods"
-    metadata = wanted.metadata.model_copy(update={"annotations": _annotations_after(wanted, live)})
-    if wanted.model_copy(update={"metadata": metadata}).paused:
+    applied = as_applied(wanted, live)
+    if applied.paused:
         yield "The set is paused. This is what follows once it is resumed"
-    status = live.status if live else Status()
-    if Stored(metadata=metadata, status=status).rollback_request:
+    if applied.rollback_request:
         yield "A rollback that the operator has not begun yet is left out"
-    if adopting := _adopting(wanted, status):
+    if adopting := _adopting(wanted, applied.status):
         yield f"What {named('pool', adopting)} would adopt is left out: only the operator sees it"
     if any(tickets_of(live)) and updates_in_place(wanted):
         yield "A rollout is under way. The updates that have begun and not failed will succeed"

@@ -1,7 +1,7 @@
 """Reads what a preview needs from the cluster, with the user's permissions. It never writes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
 from nodepoolset.api import names
@@ -12,11 +12,14 @@ from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.api import CORE, OURS, POLICY, Api, Json, path, tolerating
 from nodepoolset.cluster.connection import api_for
 from nodepoolset.cluster.deployments import DEPLOYMENTS
+from nodepoolset.cluster.history import list_entries
 from nodepoolset.cluster.jobs import batch_path
 from nodepoolset.cluster.secrets import read_kubeconfig
 from nodepoolset.cluster.wire_jobs import cron_job_of
 from nodepoolset.cluster.wire_optional import OPTIONAL_KINDS
 from nodepoolset.errors import Failed, RetryAfter, UserError
+from nodepoolset.preview.linked import LeaderReadings, QuotaReading
+from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.jobs import CronJob, cron_jobs_of
 
 
@@ -34,6 +37,11 @@ class Reading:
     """Those of the hooks and updates that the user may get. None means that it does not exist."""
     new_templates: frozenset[str] = frozenset()
     """The pools whose existing groups are assumed to get another template."""
+    quota: QuotaReading | None = None
+    """The one that the set names."""
+    leaders: LeaderReadings = field(default_factory=dict)
+    history: History | None = None
+    """It is read only for a live set with `after`."""
 
     @property
     def forbidden(self) -> set[str]:
@@ -46,13 +54,20 @@ async def read(api: Api, workload: Api | None, wanted: NodePoolSet) -> Reading:
     live = NodePoolSet.for_a_command(body) if body else None
     if live and live.spec.backend.name != wanted.spec.backend.name:
         raise UserError("spec.backend.name: cannot be changed; make a new NodePoolSet instead.")
+    history = await _history_of(api, live) if live and wanted.spec.after else None
     if workload or not (access := await _access_of(api, wanted)):
-        return await _read_from(workload or api, live, wanted)
+        return replace(await _read_from(workload or api, live, wanted), history=history)
     remote = api_for(access)
     try:
-        return await _read_from(remote, live, wanted)
+        return replace(await _read_from(remote, live, wanted), history=history)
     finally:
         await remote.close()
+
+
+async def _history_of(api: Api, live: NodePoolSet) -> History:
+    with tolerating(HTTPStatus.FORBIDDEN):
+        return History(entries=await list_entries(api, live.metadata))
+    return History(unreadable="You may not list controllerrevisions")
 
 
 async def _access_of(api: Api, wanted: NodePoolSet) -> Access | None:

@@ -18,6 +18,7 @@ from nodepoolset.preview.deployments import copy_deployments
 from nodepoolset.preview.existing import copy_existing_groups
 from nodepoolset.preview.fixes import Fixes
 from nodepoolset.preview.in_place import updates_in_place
+from nodepoolset.preview.machine_sizes import size_from_name
 from nodepoolset.preview.reading import Reading
 from nodepoolset.preview.updates import is_update_pod, take_up_updates, without_passing_taints
 from nodepoolset.rollout.model.desired import resolve
@@ -49,7 +50,6 @@ PROVIDER_POOL_LABELS = (
 _UNLIMITED = float("inf")
 _SLOW_START = 300.0
 _MAX_SERIALS = 100
-_GIB_PER_CPU = {"highcpu": 2, "standard": 4, "highmem": 8}
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,9 +218,7 @@ def _shape_for(pool: NodePool, model: Node | None) -> Shape:
             return Shape(allocatable=model.allocatable, labels=labels)
     if kind := pool.machine_type:
         labels |= {names.INSTANCE_TYPE_LABEL: kind, names.MACHINE_FAMILY_LABEL: kind.split("-")[0]}
-        if cpus := re.search(r"-([a-z]+)-([1-9][0-9]*)(-|$)", kind):
-            allocatable["cpu"] = float(cpus[2])
-            allocatable["memory"] = float(cpus[2]) * _GIB_PER_CPU.get(cpus[1], _UNLIMITED) * 2**30
+        allocatable |= size_from_name(kind)
     return Shape(allocatable=allocatable, labels=labels)
 
 

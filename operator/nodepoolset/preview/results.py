@@ -16,7 +16,7 @@ class Difference(Model):
 
 class Gate(Model):
     kind: str
-    """Approval, Check, Bake, Hook, Job, MaxNodeAge or RepairAfter."""
+    """After, Approval, Check, Bake, Hook, Job, MaxNodeAge or RepairAfter."""
     message: str
 
 
@@ -82,6 +82,8 @@ class Forecast(Model):
     seconds: float
     """The time until the set is Ready or, if it gets stuck, until its last progress."""
     peak_extra_machines: int
+    peak_quota: dict[str, int] | None = None
+    """The most that the set reserves of each resource of its SurgeQuota."""
     pods_moved: int
     lowest_capacity: Capacity | None = None
     """Absent if the set starts with no such node."""
@@ -100,6 +102,20 @@ class SpareCapacitySaving(Model):
     """Absent if one of the two gets stuck."""
 
 
+class Follows(Model):
+    """One entry of `after`."""
+
+    set: str
+    """As namespace/name."""
+    pools: list[str]
+    """Those that wait for it."""
+    soak_seconds: float
+    soak_left_seconds: float | None = None
+    """Present if that set has finished the change already."""
+    blocks: bool = False
+    """It will never let the pools start. A warning says why."""
+
+
 class Preview(Model):
     namespace: str
     name: str
@@ -112,3 +128,42 @@ class Preview(Model):
     forecast: Forecast | None = None
     comparison: list[Forecast] = Field(default_factory=list)
     spare_capacity: SpareCapacitySaving | None = None
+    after: list[Follows] | None = None
+    surge_quota: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class Wave(Model):
+    number: int
+    sets: list[str]
+    changing: list[str]
+    """Those of its sets that have something to do."""
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+    """Both are absent if no set changes, or if the time of one is not known."""
+
+
+class QuotaPeak(Model):
+    name: str
+    sets: list[str]
+    limits: dict[str, int] | None = None
+    """Absent if the quota does not exist, or cannot be read."""
+    peak: dict[str, int] | None = None
+    """The most that the sets reserve at one time."""
+    demand: dict[str, int] | None = None
+    """The largest sum of the own peaks of sets that roll together. Over a limit, they queue."""
+
+
+class FleetPreview(Model):
+    waves: list[Wave]
+    in_no_wave: list[str]
+    """The sets in a cycle, or after one."""
+    seconds: float | None = None
+    """Until the last set is Ready. Absent if the time of a set is not known."""
+    unknown: dict[str, str]
+    """By set, why its time is not known."""
+    quotas: list[QuotaPeak]
+    assumptions: list[str]

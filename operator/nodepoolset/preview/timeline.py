@@ -94,6 +94,8 @@ def _forecast(world: World, resource: NodePoolSet, selected: Collection[str]) ->
         world.plane.owners[uid] for uid, p in world.plane.cluster.pods.items() if p.node is None
     )
     capacity = _CapacityGauge(world, resource.metadata.name, selected)
+    reserved = dict[str, int]()
+    world.fleet.watchers.append(lambda: _raise_to_present_use(reserved, world))
     world.put(resource)
 
     def status() -> Status:
@@ -136,6 +138,7 @@ def _forecast(world: World, resource: NodePoolSet, selected: Collection[str]) ->
         finishes=finishes,
         seconds=max(round(world.agenda.now - start - waited), 0),
         peak_extra_machines=max(sizes) - max(sizes[0], sizes[-1] if finishes else 0),
+        peak_quota=reserved or None,
         lowest_capacity=capacity.lowest(),
         pods_moved=world.plane.evictions + world.plane.deployments.restarts,
         timeline=list(stages.values()),
@@ -148,6 +151,12 @@ def _forecast(world: World, resource: NodePoolSet, selected: Collection[str]) ->
             *_left_pending(world, pending_before),
         ],
     )
+
+
+def _raise_to_present_use(peak: dict[str, int], world: World) -> None:
+    for quota in world.fleet.quotas.values():
+        for resource, used in quota.status.used.items():
+            peak[resource] = max(peak.get(resource, 0), used)
 
 
 def _longest_deadline(resource: NodePoolSet, status: Status) -> float:

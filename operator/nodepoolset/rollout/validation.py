@@ -1,7 +1,8 @@
 """The mistakes in a spec that the API server cannot see. Each names the field and the fix."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
 from nodepoolset.api import names
@@ -90,6 +91,39 @@ def _mistakes_in_gates(strategy: UpdateStrategy | None) -> Iterator[str]:
     hooks = strategy.hooks.cron_jobs() if strategy and strategy.hooks else ()
     for point, job in _repeated(each for each in hooks if each[0] is not HookPoint.UNDO):
         yield f"updateStrategy.hooks.{point}: {job} is listed twice; keep one entry"
+
+
+def mistakes_in_after(spec: Spec, name: str, namespace: str) -> Iterator[str]:
+    """Those that show without the other sets."""
+    keys = [each.key_from(namespace) for each in spec.after or ()]
+    for index, key in enumerate(keys):
+        if key == f"{namespace}/{name}":
+            yield f"spec.after[{index}]: a set cannot roll after itself; remove the entry"
+        elif (first := keys.index(key)) < index:
+            yield (
+                f"spec.after[{index}]: {key.removeprefix('/')} is in spec.after[{first}] too; "
+                "keep one entry"
+            )
+
+
+def cycles_in(after: Mapping[str, Sequence[str]]) -> list[list[str]]:
+    """Each set of a cycle is after the next one, and the last is after the first."""
+    left, cycles = {key: list(leaders) for key, leaders in sorted(after.items())}, []
+    while True:
+        try:
+            TopologicalSorter(left).prepare()
+        except CycleError as error:
+            cycle = error.args[1][:0:-1]
+            first = cycle.index(min(cycle))
+            cycles.append(cycle[first:] + cycle[:first])
+            left[cycle[-1]] = [key for key in left[cycle[-1]] if key != cycle[0]]
+        else:
+            return sorted(cycles)
+
+
+def cycle_in_words(cycle: Sequence[str]) -> str:
+    chain = quoted(" after ".join([*cycle, cycle[0]]), 400)
+    return f"the sets wait for each other ({chain}); remove one of these entries"
 
 
 def _repeated(items: Iterable[_T]) -> list[_T]:
