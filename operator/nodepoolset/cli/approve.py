@@ -40,7 +40,7 @@ def _unapproved(
     if pool is not None and pool not in known:
         raise unknown_pool(pool, known)
     waiting = {name: rollout for name, rollout in rollouts.items() if rollout.unapproved}
-    if asked := {k: v for k, v in waiting.items() if pool in (None, k, k.partition("/")[0])}:
+    if asked := {k: v for k, v in waiting.items() if pool in (None, k, names.entry_of(k))}:
         return asked
     subject = "No pool needs" if pool is None else f"Pool {pool} does not need"
     hint = (

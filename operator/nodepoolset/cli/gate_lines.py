@@ -30,7 +30,7 @@ def pause_reason(stored: Stored) -> str:
 
 def approve_command(stored: Stored, pool: PoolStatus) -> str:
     meta = stored.metadata
-    return f"kubectl nps approve -n {meta.namespace} {meta.name} {pool.name.partition('/')[0]}"
+    return f"kubectl nps approve -n {meta.namespace} {meta.name} {names.entry_of(pool.name)}"
 
 
 def lines_of_set(stored: Stored) -> Iterator[Line]:

@@ -102,7 +102,7 @@ async def _await_answer(api: Api, name: str, annotations: dict[str, str]) -> Non
 def _effects(
     resource: NodePoolSet, pool: NodePool, target: rollback_targets.Target, request: RollbackRequest
 ) -> Iterator[str]:
-    own = [each for each in resource.status.pools if each.name.partition("/")[0] == pool.name]
+    own = [each for each in resource.status.pools if names.entry_of(each.name) == pool.name]
     rollback = next((each.rollback for each in own if each.rollback), None)
     present = template_in(resource.spec, pool, rollback)
     wanted = present if rollback and rollback.template == target.template else target.template

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 from rich.console import Console
 
+from nodepoolset.api import names
 from nodepoolset.api.resource import Stored
 from nodepoolset.api.status import Phase, PoolPhase
 from nodepoolset.cli.gate_lines import pause_reason
@@ -105,7 +106,7 @@ def has_ended(stored: Stored) -> bool:
 
     def skips(phase: PoolPhase) -> list[bool]:
         pools = (pool.name for pool in status.pools if pool.phase is phase)
-        return [not stored.skipped.isdisjoint([name, name.partition("/")[0]]) for name in pools]
+        return [not stored.skipped.isdisjoint([name, names.entry_of(name)]) for name in pools]
 
     stuck = skips(PoolPhase.STUCK)
     seen = stored.current and all(skips(PoolPhase.SKIPPED)) and not (stuck and all(stuck))

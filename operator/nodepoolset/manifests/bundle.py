@@ -1,6 +1,5 @@
 """The sets and quotas in the files and folders that a command is given."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from nodepoolset.manifests.checks import Checked, CheckedQuota, check, check_quo
 from nodepoolset.manifests.files import (
     EXTENSIONS,
     files_at,
+    is_folder,
     name_of,
     read_documents,
     without_blanks,
@@ -93,7 +93,7 @@ def _nothing_in(locations: Sequence[str], *, recursive: bool) -> UserError:
         f"{listed([name_of(each) for each in locations])}: {holds} no document with kind: "
         f"{names.KIND} or {names.QUOTA_KIND}."
     )
-    if any(map(os.path.isdir, locations)):
+    if any(map(is_folder, locations)):
         message += f" In a folder, only the files that end in {', '.join(EXTENSIONS)} are read."
         message += "" if recursive else " Add -R to read the folders inside it."
     return UserError(message)

@@ -110,9 +110,13 @@ def _problems_in(node: yaml.MappingNode) -> Iterator[str]:
             yield f'line {line}: {name}: {text} would be read as a number; write "{text}"'
 
 
+def is_folder(location: str) -> bool:
+    return os.path.isdir(location)  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+
+
 def files_at(location: str, *, recursive: bool) -> Iterator[str]:
     """As with kubectl, a folder stands for its files with one of `EXTENSIONS`, by name."""
-    if location == "-" or not os.path.isdir(location):
+    if location == "-" or not is_folder(location):
         yield location
         return
     try:
@@ -123,7 +127,7 @@ def files_at(location: str, *, recursive: bool) -> Iterator[str]:
     for entry in entries:
         if recursive and entry.is_dir(follow_symlinks=False):
             yield from files_at(entry.path, recursive=True)
-        elif entry.name.endswith(EXTENSIONS) and not os.path.isdir(entry):
+        elif entry.name.endswith(EXTENSIONS) and not is_folder(entry.path):
             yield entry.path
 
 

@@ -134,7 +134,9 @@ def _waits_for(ctx: PlanContext, after: After, pool: Pool) -> bool:
 
 def _not_ordered(ctx: PlanContext, after: After, key: str, pool: Pool) -> Note:
     rollout, desired, history = pool.ledger.rollout, pool.desired, ctx.snapshot.history
-    assert rollout and desired and history
+    assert rollout
+    assert desired
+    assert history
     before = history.template_of(rollout.from_revision)
     if desired.existing:
         why = "after does not order pools with existing"

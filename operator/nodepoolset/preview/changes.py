@@ -1,5 +1,6 @@
 """The differences between the live set and the file, and their effect on each pool."""
 
+from nodepoolset.api import names
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.spec import Spec
 from nodepoolset.api.status import PoolPhase
@@ -37,7 +38,7 @@ def _pool_fields(resource: NodePoolSet | None, name: str) -> Json:
 def change_of(
     ctx: PlanContext, pool: Pool, live: NodePoolSet | None, wanted: NodePoolSet
 ) -> PoolChange:
-    entry = pool.name.partition("/")[0]
+    entry = names.entry_of(pool.name)
     had = _pool_fields(live, entry)
     differing = differences(had, _pool_fields(wanted, entry)) if had else []
     before = pool.observed.status.replicas or len(pool.members)

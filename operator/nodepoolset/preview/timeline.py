@@ -162,7 +162,7 @@ def _raise_to_present_use(peak: dict[str, int], world: World) -> None:
 def _longest_deadline(resource: NodePoolSet, status: Status) -> float:
     """Of the Stuck pools. That is how long the simulation went on with no progress."""
     spec = resource.spec
-    stuck = {pool.name.partition("/")[0] for pool in status.pools if pool.phase == "Stuck"}
+    stuck = {names.entry_of(pool.name) for pool in status.pools if pool.phase == "Stuck"}
     deadlines = (resolve(spec, p).progress_deadline for p in spec.node_pools if p.name in stuck)
     return max(deadlines, default=seconds(spec.node_pool_update_policy.progress_deadline))
 
