@@ -7,6 +7,7 @@ from nodepoolset.cluster.wire_gangs import gang_of
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL
 from nodepoolset.rollout.model.workload import GANG_MOVING, PodPhase
 from nodepoolset.simulation.apps import App
+from tests.support.fleet import on_quota, put_quota
 from tests.support.gates import add_cron_jobs, hooks
 from tests.support.manifests import pool, pool_set
 
@@ -162,6 +163,27 @@ def test_the_limit_that_splits_a_unit_is_named(world, limits, fields, words):
     world.run(minutes=30)
     assert words in world.blocker("a", "GangTooLarge").message
     world.apply(pool_set(pool("a", 1, image="v2"), pool("b", 1, image="v2"), at_once=2))
+    world.finish()
+    assert restarts(world) == {"train": 1}
+
+
+def test_a_surge_quota_that_cannot_hold_a_unit_s_machines_is_named(world):
+    put_quota(world, cpu=7)
+    world.create(on_quota(pool_set(pool("a", 1), pool("b", 1))))
+    gang(world, world.nodes())
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert "take cpu 8 at once" in world.blocker("a", "GangTooLarge").message
+    put_quota(world, cpu=8)
+    world.finish()
+    assert restarts(world) == {"train": 1}
+
+
+def test_a_pool_leaves_a_surge_quota_to_the_pool_that_needs_it_for_the_same_unit(world):
+    put_quota(world, machines=1)
+    world.create(on_quota(pool_set(pool("a", 1, **amounts(1, 1)), pool("b", 1))))
+    gang(world, world.nodes())
+    world.update(image="v2")
     world.finish()
     assert restarts(world) == {"train": 1}
 

@@ -88,7 +88,7 @@ def check_order(world, action):
 
 
 def waits_for_another_set(world):
-    return any(pool.waiting_for.startswith("set set-") for pool in world.status.pools)
+    return any(pool.waiting_for.startswith("set default/") for pool in world.status.pools)
 
 
 def follow_fleet_advice(world):

@@ -125,7 +125,7 @@ class GangAdmission:
     def _steer_surge(self, pools: set[Pool], extra: dict[Pool, Counter[str]]) -> None:
         """The first unit gets what the limits allow. A later one gets all that it needs or none."""
         left = {p: p.desired.max_surge if p.desired else 0 for p in pools}
-        total_left, served = self._ctx.max_total_surge, set[Pool]()
+        total_left, served = gang_limits.most_surge(self._ctx, pools), set[Pool]()
         allowed = {
             pool: by_zone(m for m in pool.members if _leaves_alone(m) or not m.staying)
             for pool in pools

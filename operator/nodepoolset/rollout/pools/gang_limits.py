@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from nodepoolset.api.capacity import MAX_REPLICAS
+from nodepoolset.api.quota import SurgeQuota
 from nodepoolset.api.status import Reason
+from nodepoolset.rollout.capacity.machine_size import machine_size
 from nodepoolset.rollout.drain.gang_moves import disruptions_of
 from nodepoolset.rollout.gates.hooks import MAX_NODES_WITH_HOOKS
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.gangs import OPT_OUT
 from nodepoolset.rollout.model.pool import Pool
+from nodepoolset.rollout.model.quota import how_many_fit, limits_of
 from nodepoolset.rollout.model.text import counted, listed, named
 from nodepoolset.rollout.model.waits import Subject, Wait
 from nodepoolset.rollout.pools.gang_units import Unit
@@ -38,6 +42,16 @@ def least_surge(unit: Unit, pool: Pool) -> int:
     return max(len(unit.by_pool[pool]) - pool.desired.max_unavailable, 0)
 
 
+def most_surge(ctx: PlanContext, pools: Collection[Pool]) -> float:
+    """How many extra machines these pools can surely have together, in any mix."""
+    most = ctx.max_total_surge
+    if isinstance(quota := ctx.snapshot.quota, SurgeQuota):
+        limits = limits_of(quota)
+        for size in filter(None, (machine_size(ctx, pool, limits) for pool in pools)):
+            most = min(most, how_many_fit(size, limits, MAX_REPLICAS))
+    return most
+
+
 def lacks_slot(pool: Pool) -> bool:
     return needs_slot(pool) and (pool.ledger.slot is None or pool.ledger.slot_lent)
 
@@ -49,7 +63,7 @@ def why_never_drained(ctx: PlanContext, unit: Unit) -> list[str]:
 
 def why_never_spared(ctx: PlanContext, unit: Unit, awaiting_slots: Collection[Pool]) -> list[str]:
     """`awaiting_slots` are the pools that cannot finish until another pool has a slot."""
-    return [*_amounts(ctx, unit), *_slots(ctx, unit, awaiting_slots)]
+    return [*_amounts(ctx, unit), *_quota(ctx, unit), *_slots(ctx, unit, awaiting_slots)]
 
 
 def _amounts(ctx: PlanContext, unit: Unit) -> Iterator[str]:
@@ -67,6 +81,21 @@ def _amounts(ctx: PlanContext, unit: Unit) -> Iterator[str]:
             f"They need {counted(total, 'extra machine')} at once, and maxTotalSurge allows "
             f"{ctx.max_total_surge}: raise it to {total}"
         )
+
+
+def _quota(ctx: PlanContext, unit: Unit) -> Iterator[str]:
+    if not isinstance(quota := ctx.snapshot.quota, SurgeQuota):
+        return
+    limits, needed = limits_of(quota), Counter[str]()
+    for pool in unit.by_pool:
+        size = machine_size(ctx, pool, limits) or {}
+        needed.update({name: each * least_surge(unit, pool) for name, each in size.items()})
+    for name, limit in sorted(limits.items()):
+        if needed[name] > limit:
+            yield (
+                f"Their extra machines take {name} {needed[name]} at once, and all of SurgeQuota "
+                f"{quota.metadata.name} is {name} {limit}: raise that limit"
+            )
 
 
 def _slots(ctx: PlanContext, unit: Unit, awaiting_slots: Collection[Pool]) -> Iterator[str]:
