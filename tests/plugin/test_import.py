@@ -5,7 +5,7 @@ import yaml
 
 from nodepoolset.errors import UserError
 from nodepoolset.manifests.anthos import convert
-from nodepoolset.manifests.checks import check_file
+from nodepoolset.manifests.bundle import read_bundle
 from tests.support.program import ROOT, nps
 
 FILE = ROOT / "examples/import/user-cluster.yaml"
@@ -47,7 +47,7 @@ def test_each_setting_is_carried_over_or_named():
 def test_what_it_prints_is_valid(backend, tmp_path):
     printed = nps("import", "anthos", FILE, "--backend", backend).stdout
     (tmp_path / "set").write_text(printed)
-    assert [each.mistakes for each in check_file(str(tmp_path / "set"))] == [[]]
+    assert [each.mistakes for _, each in read_bundle([str(tmp_path / "set")]).sets] == [[]]
 
 
 def test_quoted_numbers_and_blanks_change_nothing(edited):

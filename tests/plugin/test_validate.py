@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from nodepoolset.errors import UserError
-from nodepoolset.manifests.checks import check, check_file
+from nodepoolset.manifests.bundle import read_bundle
+from nodepoolset.manifests.checks import check
 from tests.live.test_crd import ACCEPTED, REFUSED
 from tests.support.manifests import pool, pool_set
 from tests.support.program import PLUGIN, ROOT, nps
@@ -95,7 +96,7 @@ MISTAKES = {
 def read(tmp_path):
     def checked(content):
         (tmp_path / "set").write_bytes(content.encode() if isinstance(content, str) else content)
-        return check_file(str(tmp_path / "set"))
+        return [checked for _, checked in read_bundle([str(tmp_path / "set")]).sets]
 
     return checked
 
@@ -168,7 +169,8 @@ def test_it_judges_as_the_api_server_does():
 def test_the_examples_are_valid():
     files = [f for f in ROOT.glob("examples/**/*.yaml") if "\nkind: NodePoolSet" in f.read_text()]
     assert len(files) >= 10
-    assert [m for file in files for each in check_file(str(file)) for m in each.mistakes] == []
+    sets = [each for file in files for _, each in read_bundle([str(file)]).sets]
+    assert [mistake for each in sets for mistake in each.mistakes] == []
 
 
 def test_the_command_s_output_and_exit_codes():
@@ -213,3 +215,24 @@ def test_a_mistake_in_an_in_place_pool_names_its_field(change, field):
     pools[0] = {key: value for key, value in (pools[0] | change).items() if value is not None}
     [mistake] = check(manifest).mistakes
     assert mistake.startswith(f"spec.nodePools[0].{field}: ")
+
+
+def test_a_folder_is_read_as_kubectl_reads_it_and_a_cycle_in_it_is_named(tmp_path):
+    def save(file, name, leader):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text(json.dumps(pool_set("a", name=name, after=[{"name": leader}])))
+
+    save("one.yaml", "one", "two")
+    save("deeper/two.json", "two", "one")
+    (tmp_path / "notes.txt").write_text("{")
+    assert nps("validate", str(tmp_path)).stdout == "NodePoolSet one is valid\n"
+    result = nps("validate", "-R", str(tmp_path))
+    assert (result.returncode, result.stderr.count("spec.after[0]: ")) == (1, 2)
+    assert "deeper/two.json" in result.stderr
+
+
+def test_a_surge_quota_is_checked():
+    quota = (ROOT / "examples/fleet/quota.yaml").read_text()
+    assert nps("validate", "-", stdin=quota).stdout == "SurgeQuota us-central1 is valid\n"
+    result = nps("validate", "-", stdin=quota.replace('"12"', "plenty"))
+    assert (result.returncode, "spec.limits.cpu" in result.stderr) == (1, True)
