@@ -181,7 +181,7 @@ def test_a_surge_quota_that_cannot_hold_a_unit_s_machines_is_named(world):
 
 def test_a_pool_leaves_a_surge_quota_to_the_pool_that_needs_it_for_the_same_unit(world):
     put_quota(world, machines=1)
-    world.create(on_quota(pool_set(pool("a", 1, **amounts(1, 1)), pool("b", 1))))
+    world.create(on_quota(pool_set(pool("a", 1, surge=1, unavailable=1), pool("b", 1))))
     gang(world, world.nodes())
     world.update(image="v2")
     world.finish()
