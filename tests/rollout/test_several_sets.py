@@ -130,7 +130,7 @@ def test_a_set_that_waits_for_another_set_s_blocked_drain_says_so(sets):
 def test_a_node_that_another_set_is_removing_does_not_count_as_remaining(sets):
     first, second = sets
     first.deploy("web", on=first.nodes("a"))
-    first.deploy("held", on=first.nodes("b"), placement=on_pool("b"), evict=False)
+    first.deploy("held", on=second.nodes("b"), placement=on_pool("b"), evict=False)
     second.update(replicas=0)
     first.run(seconds=5)
     first.update(replicas=0)
@@ -142,7 +142,7 @@ def test_a_node_that_another_set_is_removing_does_not_count_as_remaining(sets):
 def wait_for_room_behind_a_stuck_set(sets):
     """The first set gives up its node, and its new one does not boot."""
     first, second = sets
-    first.deploy("web", 2, on=first.nodes("b") * 2, cpu=1, budget={"max_unavailable": 1})
+    first.deploy("web", 2, on=second.nodes("b") * 2, cpu=1, budget={"max_unavailable": 1})
     first.cloud.broken_images.add("broken")
     first.update(image="broken")
     first.run(seconds=30)

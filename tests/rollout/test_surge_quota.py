@@ -152,6 +152,19 @@ def test_blue_green_gets_all_of_its_machines_or_none():
     finish(sets)
 
 
+@pytest.mark.parametrize("total_surge", [2, 3])
+def test_a_pool_that_max_total_surge_holds_says_so_and_reserves_nothing(world, total_surge):
+    put_quota(world, machines=10)
+    strategy = {"type": "BlueGreen", "blueGreen": {"soak": "1h"}}
+    pools = [pool(name, 2, strategy=strategy) for name in "ab"]
+    world.create(on_quota(pool_set(*pools, total_surge=total_surge)))
+    roll(world)
+    world.run(minutes=30)
+    assert "maxTotalSurge" in world.status.pools[1].waiting_for
+    assert [share.pool for share in world.status.surge_quota.pools] == ["a"]
+    finish([world])
+
+
 def test_a_stuck_holder_is_named():
     holder, waiter = sets = fleet(2)
     holder.cloud.broken_images.add("v2")

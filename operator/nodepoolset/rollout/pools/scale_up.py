@@ -92,7 +92,9 @@ def _report(ctx: PlanContext, scale_up: ScaleUp, budget: SurgeBudget, surging: l
         pool.report.add(Wait.expected(WaitReason.LOST_STATUS, waiting_for))
     if +scale_up.needs and scale_up.room > 0 and not budget.placement.has_room(group):
         budget.placement.report_full(pool, group)
-    limited = ctx.policy.max_total_surge is not None and scale_up.open_zones()
+    limited = ctx.policy.max_total_surge is not None and (
+        scale_up.open_zones() or scale_up.is_held_by(budget.left)
+    )
     if limited and (others := [each for each in surging if each is not pool]):
         pool.report.add(_wait_for_total_surge(pool, others))
 

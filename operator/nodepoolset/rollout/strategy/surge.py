@@ -112,16 +112,28 @@ class ScaleUp:
 
     def surge_without_quota(self, total_left: float) -> float:
         """How many extra machines it would have now. `total_left` is the room in maxTotalSurge."""
-        trial = copy(self)
-        trial._quota_allows, trial.needs, trial._present = None, +self.needs, self._present.copy()
-        if self._all_or_nothing:
-            trial._tickets_left = self.needs.total()
+        if self.is_held_by(total_left):
+            return 0
+        trial = self._without_quota()
         while total_left > 0 and (zones := trial.open_zones()):
             trial._count(zones[0])
             total_left -= 1
         return (
             trial._present.total() - self.pool.ledger.replicas if trial.needs != +self.needs else 0
         )
+
+    def is_held_by(self, total_left: float) -> bool:
+        """Whether it would request a machine, if only maxTotalSurge had more room than this."""
+        whole = self._all_or_nothing and not surge_of(self.pool)
+        at_once = self.needs.total() if whole else 1
+        return total_left < at_once and bool(self._without_quota().open_zones())
+
+    def _without_quota(self) -> "ScaleUp":
+        trial = copy(self)
+        trial._quota_allows, trial.needs, trial._present = None, +self.needs, self._present.copy()
+        if self._all_or_nothing:
+            trial._tickets_left = self.needs.total()
+        return trial
 
     @property
     def rounds_left(self) -> float:
