@@ -240,6 +240,21 @@ def test_undo_waits_for_the_drains_of_another_set_that_use_the_hook(world):
     assert len(jobs(world, "undo")) == 1
 
 
+def test_an_undo_that_waits_for_a_stuck_set_names_it(world):
+    other = Scene(beside=world)
+    other.create(pool_set(pool("b", 1, strategy={"hooks": hooks("beforeDrain")}), name="other"))
+    world.deploy("slow", 1, on=other.nodes("b"), stop_time=10**5, grace_period=30)
+    start(world, "beforeDrain", replicas=1)
+    add_cron_jobs(world, "default/prod", "default/other")
+    other.update(image="v2")
+    world.run_until(lambda: len(world.cordoned()) == 2)
+    world.update(image="v1")
+    world.run(minutes=60)
+    assert "NodePoolSet default/other, which is Stuck" in world.blocker("a", "HookFailed").message
+    other.annotate(paused="true")
+    world.run_until(world.is_ready)
+
+
 def test_a_deleted_set_waits_for_a_failing_undo_until_it_is_told_to_continue(world):
     start(world, "beforeDrain")
     fail_at(world, "undo")

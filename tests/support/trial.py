@@ -112,7 +112,13 @@ def _follow_advice(world, *, rezoned):
         or any(_allow_preemption(world, b) for b in blockers if "would preempt" in b.message)
         or any(accept_downtime(world, b) for b in blockers if b.reason == "PodNotReplaced")
         or (rezoned and move_data(world, zonal=True))
+        or (rezoned and _lost_a_disk_with_its_node(blockers) and move_data(world))
     )
+
+
+def _lost_a_disk_with_its_node(blockers):
+    """In place, it is the edit's author who deletes nodes. The referee sees the operator's."""
+    return any("whose node affinity matches no node" in each.message for each in blockers)
 
 
 def _raise_quota(world):

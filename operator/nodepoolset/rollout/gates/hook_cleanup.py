@@ -2,7 +2,7 @@
 
 from nodepoolset.api.gates import Hook, HookPoint
 from nodepoolset.api.rollouts import HookRun, HookState
-from nodepoolset.api.status import Step
+from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.gates import hook_runs
 from nodepoolset.rollout.gates.hooks import (
     LOOK_AT_PEERS_EVERY,
@@ -83,8 +83,7 @@ def _undo(ctx: PlanContext, pool: Pool, run: HookRun) -> None:
             return
         if any(run.undoes in each.in_use for each in shared_hooks_of_cluster(ctx)):
             ctx.set_timer(ctx.now + LOOK_AT_PEERS_EVERY)
-            waiting_for = f"other drains that use hook {run.undoes}, to undo it for node {run.node}"
-            pool.report.add(Wait.expected(WaitReason.HOOK, waiting_for, Subject(node=run.node)))
+            pool.report.add(_wait_for_other_drains(ctx, run))
             pool.report.in_sync = False
             return
         run = hook_runs.enter(ctx, pool, run, HookState.CREATING)
@@ -98,6 +97,20 @@ def _undo(ctx: PlanContext, pool: Pool, run: HookRun) -> None:
         hook_runs.drop(pool, run)
     else:
         pool.report.in_sync = False
+
+
+def _wait_for_other_drains(ctx: PlanContext, undo: HookRun) -> Wait:
+    subject = Subject(node=undo.node)
+    waiting_for = f"other drains that use hook {undo.undoes}, to undo it for node {undo.node}"
+    users = (peer for peer in ctx.snapshot.peers() if undo.undoes in peer.hooks.in_use)
+    if stuck := max((peer.stuck for peer in users), default=""):
+        message = (
+            f"The undo hook {undo.job} for node {undo.node} waits for a drain that uses hook "
+            f"{undo.undoes} in NodePoolSet {stuck}, which is Stuck. Resolve that set's blockers, "
+            "or pause it"
+        )
+        return Wait.blocked(Reason.HOOK_FAILED, message, subject).timed(waiting_for)
+    return Wait.expected(WaitReason.HOOK, waiting_for, subject)
 
 
 def _hook_of(pool: Pool, run: HookRun) -> Hook | None:
