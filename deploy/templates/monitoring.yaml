@@ -40,7 +40,10 @@ spec:
 {{- with .Values.metrics.dashboard }}
 {{- if .enabled }}
 {{- $metadata := include "nodepoolset.metadata" (list $ "dashboard") | fromYaml }}
-{{- $_ := mergeOverwrite $metadata (dict "labels" (dict "grafana_dashboard" "1")) (pick . "labels" "annotations") }}
+{{- $_ := mergeOverwrite $metadata (dict "labels" (dict "grafana_dashboard" "1")) (pick . "labels") }}
+{{- with .annotations }}
+{{- $_ := set $metadata "annotations" . }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap
