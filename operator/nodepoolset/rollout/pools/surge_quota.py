@@ -121,7 +121,8 @@ class QuotaShares:
         wants = 0
         if scale_up and self._stored:
             machines = max(machines, min(self._allowed[pool], extra_machines(pool)))
-            if strategy.all_or_nothing and not strategy.gives_surge_back(ctx, pool):
+            may_begin = machines or not scale_up.is_held_by(total_left)
+            if strategy.all_or_nothing and may_begin and not strategy.gives_surge_back(ctx, pool):
                 whole = extra_machines(pool) + scale_up.needs.total()
                 machines = max(machines, min(self._allowed[pool], whole))
         if scale_up and not strategy.gives_surge_back(ctx, pool):
