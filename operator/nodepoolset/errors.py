@@ -26,9 +26,16 @@ class Failed(Exception):
         self.message = message
 
     @classmethod
-    def owned(cls, pool: str, owner: str) -> "Failed":
-        message = f"adopt: {pool} belongs to {owner}; release it there, or drop the entry"
+    def owned(cls, pool: str, owner: str, field: str = "adopt") -> "Failed":
+        message = f"{field}: {pool} belongs to {owner}; release it there, or drop the entry"
         return cls("InvalidSpec", message)
+
+
+def untrusted(field: str, namespace: str, *, own: str, secret: str) -> UserError:
+    return UserError(
+        f"{field}: sets in namespace {namespace} may not use the operator's own {own}. Name a "
+        f"Secret with {secret}, or have an admin add the namespace to the chart's trustedNamespaces"
+    )
 
 
 @contextmanager

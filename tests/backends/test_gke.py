@@ -6,11 +6,13 @@ import pytest
 
 from nodepoolset.api import names
 from nodepoolset.backends.gke import poller
+from nodepoolset.backends.gke.credentials import identity_from, identity_of
 from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.api import CORE, path
 from nodepoolset.controller.validation import validated
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model import attempts
+from tests.standins.gke import KEY
 from tests.support.manifests import pool, pool_set
 from tests.support.rigs import blocked, created, example, on_the_rig, restarted
 
@@ -271,12 +273,16 @@ async def test_a_successor_never_silently_loses_a_setting(run, rig):
     ],
 )
 def test_credentials_that_are_refused(key, words):
-    from nodepoolset.backends.gke.credentials import identity_of
-
     stored = key and json.dumps(key).encode()
     with pytest.raises(UserError, match=words) as refusal:
         identity_of(Scope(namespace="a", name="a", api=None, trusted=False, credentials=stored))
     assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_key_is_read_as_windows_saves_it(encoding):
+    identity = identity_from(json.dumps(KEY).encode(encoding))
+    assert identity.credentials.service_account_email == KEY["client_email"]
 
 
 @pytest.mark.parametrize(

@@ -154,8 +154,8 @@ async def test_growth_in_the_middle_of_an_ensure_undoes_none_of_it(run, rig):
     context = SimpleNamespace(api=run.operator, workload=run.operator, wake=lambda: None)
     context.namespace = context.name = run.name
     backend = HyperShiftBackend(context, Config(clusterName="prod"))
-    _, head = await backend.fleet.read(run.resource().status.pools[0].groups[0].name)
-    growth, change_owner = [], backend.fleet.change_owner
+    _, head = await backend.client.read(run.resource().status.pools[0].groups[0].name)
+    growth, change_owner = [], backend.client.change_owner
 
     async def grow():
         while True:
@@ -169,7 +169,7 @@ async def test_growth_in_the_middle_of_an_ensure_undoes_none_of_it(run, rig):
             await asyncio.wait(growth, timeout=2)  # it should not finish
         return changed
 
-    backend.fleet.change_owner = and_then_grow
+    backend.client.change_owner = and_then_grow
     running = asyncio.create_task(backend.run())
     try:
         await run.until(lambda: backend._clusters.current)
@@ -178,7 +178,7 @@ async def test_growth_in_the_middle_of_an_ensure_undoes_none_of_it(run, rig):
     finally:
         running.cancel()
         await asyncio.wait([running])
-    units = await backend.fleet.read(head.record.name)
+    units = await backend.client.read(head.record.name)
     assert [unit.owner["spec"].get("replicas") for unit in units] == [1, 2]
 
 

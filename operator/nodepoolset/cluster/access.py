@@ -20,15 +20,8 @@ MAX_KUBECONFIG_BYTES = 256 * 1024
 # Errors name only these keys. Any other key may be a secret that was pasted in the wrong place.
 _SAFE_TO_NAME = {
     *("exec", "auth-provider", "tokenFile", "client-key", "client-certificate", "username"),
-    *(
-        "password",
-        "as",
-        "as-uid",
-        "as-groups",
-        "as-user-extra",
-        "certificate-authority",
-        "proxy-url",
-    ),
+    *("password", "as", "as-uid", "as-groups", "as-user-extra"),
+    *("certificate-authority", "proxy-url"),
 }
 
 

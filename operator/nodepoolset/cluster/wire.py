@@ -34,7 +34,7 @@ from nodepoolset.rollout.model.workload import (
 )
 
 _MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
-_STARTING = ("ContainerCreating", "PodInitializing")
+STARTING = ("ContainerCreating", "PodInitializing")
 _PHASES = {"Pending": PodPhase.PENDING, "Succeeded": PodPhase.FINISHED, "Failed": PodPhase.FINISHED}
 _BOOLEANS = {"true": True, "false": False}
 _DO_NOT_DISRUPT = {
@@ -246,7 +246,7 @@ def _kind_of(meta: Json, owner: Json | None) -> PodKind:
 def _failure_of(status: Json) -> str:
     for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
         reason = each.get("state", {}).get("waiting", {}).get("reason")
-        if reason and reason not in _STARTING:
+        if reason and reason not in STARTING:
             return f"container {each['name']}: {reason}"
         if each.get("restartCount") and not each.get("ready"):
             return f"container {each['name']} keeps restarting"

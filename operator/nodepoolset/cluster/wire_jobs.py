@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nodepoolset.api import names
 from nodepoolset.api.resource import Metadata
 from nodepoolset.cluster.api import Json
+from nodepoolset.cluster.wire import STARTING
 from nodepoolset.rollout.model.actions import CreateJob
 from nodepoolset.rollout.model.jobs import CronJob
 from nodepoolset.rollout.model.text import quoted
@@ -15,7 +16,6 @@ JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
 # The API server sets these on a Job's pod template, and rejects other values.
 _GENERATED_LABELS = (JOB_UID_LABEL, "batch.kubernetes.io/job-name", "controller-uid", "job-name")
 _NOT_COPIED = ("ttlSecondsAfterFinished", "suspend", "selector", "manualSelector")
-_STARTING = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +65,7 @@ def _trouble_of(status: Json) -> str:
         if ended and ended["exitCode"]:
             exited = f"container {container['name']} exited with code {ended['exitCode']}"
             return f"{exited} ({why})" if (why := _end_of_log(ended)) else exited
-        if (waiting := state.get("waiting")) and waiting.get("reason") not in _STARTING:
+        if (waiting := state.get("waiting")) and waiting.get("reason") not in STARTING:
             return f"container {container['name']} did not start ({_reason_of(waiting)})"
     for condition in status.get("conditions", ()):
         if (condition["type"], condition["status"]) == ("PodScheduled", "False"):

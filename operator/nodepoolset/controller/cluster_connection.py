@@ -11,7 +11,7 @@ from nodepoolset.cluster.access import Access
 from nodepoolset.cluster.secrets import MissingSecret, read_kubeconfig, read_secret
 from nodepoolset.cluster.workload import Listener, WorkloadCluster
 from nodepoolset.controller.shared import Shared
-from nodepoolset.errors import Failed, RetryAfter, UserError
+from nodepoolset.errors import Failed, RetryAfter, UserError, untrusted
 
 # Watching a Secret needs permission to list all Secrets, so it is polled instead.
 _READ_EVERY = 60.0
@@ -101,10 +101,8 @@ class ClusterConnection:
         except TimeoutError as error:
             raise RetryAfter(f"no answer within {_TIMEOUT:.0f} s") from error
         if access is None and not scope.trusted:
-            raise UserError(
-                f"spec.kubeconfigSecretRef: sets in namespace {scope.namespace} may not use the "
-                "operator's own cluster. Name a Secret with a kubeconfig, or have an admin add the "
-                "namespace to the chart's trustedNamespaces"
+            raise untrusted(
+                "spec.kubeconfigSecretRef", scope.namespace, own="cluster", secret="a kubeconfig"
             )
         return access, scope
 

@@ -115,7 +115,7 @@ class AwsBackend(Backend[Config]):
             if found is None:
                 raise _no_such_group(group)
             if owner := other_owner(found, me):
-                raise Failed.owned(group, owner)
+                raise Failed.owned(group, owner, "existing")
             self._require_accepted(found, me)
             await Settings(self._clients, found).tag(me.tags | {tags.POOL: pool})
 

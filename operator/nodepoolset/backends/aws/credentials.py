@@ -1,11 +1,12 @@
 """The AWS identity of a set: an access key from a Secret, or the operator's own."""
 
+import json
 from typing import Annotated
 
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
 from nodepoolset.backends.protocol import Scope
-from nodepoolset.errors import UserError
+from nodepoolset.errors import UserError, untrusted
 
 # Any other character would make the HTTP client raise an error that quotes the header.
 _Printable = Annotated[str, Field(max_length=8192, pattern="^[!-~]+$")]
@@ -28,22 +29,17 @@ class Key(BaseModel):
 
 def key_of(scope: Scope) -> Key | None:
     """None stands for the operator's own identity."""
+    field = "spec.backend.credentialsSecretRef"
     if scope.credentials is not None:
-        return key_from(scope.credentials, "spec.backend.credentialsSecretRef")
+        return key_from(scope.credentials, field)
     if not scope.trusted:
-        raise UserError(
-            f"spec.backend.credentialsSecretRef: sets in namespace {scope.namespace} may not use "
-            "the operator's own cloud identity. Name a Secret with an access key, or have an "
-            "admin add the namespace to the chart's trustedNamespaces"
-        )
+        raise untrusted(field, scope.namespace, own="cloud identity", secret="an access key")
     return None
 
 
 def key_from(content: bytes, field: str) -> Key:
-    # Windows PowerShell writes UTF-16 when output is redirected to a file.
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     try:
-        return Key.model_validate_json(content.decode(encoding))
+        return Key.model_validate_json(content.decode(json.detect_encoding(content)))
     except (ValidationError, ValueError):
         raise UserError(
             f"{field}: it holds no JSON object with AccessKeyId and SecretAccessKey; store what "

@@ -25,10 +25,10 @@ from nodepoolset.backends.cluster_api.config import (
 )
 from nodepoolset.backends.cluster_api.existing.groups import ExistingGroups
 from nodepoolset.backends.cluster_api.fields import Fields
-from nodepoolset.backends.cluster_api.fleet import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.health_checks import lost_health_checks
 from nodepoolset.backends.cluster_api.sizes import Sizes
 from nodepoolset.backends.cluster_api.templates import COPY_OF, Templates, copy_of, create_strictly
+from nodepoolset.backends.cluster_api.unit_client import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.units import (
     CAPI,
     DEPLOYMENT_LABEL,
@@ -85,9 +85,9 @@ class ClusterApiBackend(MachineBackend[Config]):
         self._version: tuple[float, str | None] = (float("-inf"), None)
         self._infrastructure = Templates(context.api, context.namespace, "infrastructure")
         self._bootstrap = Templates(context.api, context.namespace, "bootstrap")
-        self._sizes = Sizes(context, self.fleet)
+        self._sizes = Sizes(context, self.client)
         self._ensuring: dict[str, asyncio.Event] = {}
-        self._existing = ExistingGroups(context, self.fleet, lambda: self.cluster)
+        self._existing = ExistingGroups(context, self.client, lambda: self.cluster)
 
     @classmethod
     def mistakes_in(cls, pool: NodePool, config: Config) -> Iterable[str]:
@@ -140,7 +140,7 @@ class ClusterApiBackend(MachineBackend[Config]):
             tasks.create_task(super().run())
             while True:
                 await asyncio.sleep(_REFRESH_EVERY)
-                for group in {unit.record.name for unit in self.fleet.cached()}:
+                for group in {unit.record.name for unit in self.client.cached()}:
                     await self._try_to_refresh(group)
 
     async def observe(self) -> Inventory:
@@ -157,7 +157,7 @@ class ClusterApiBackend(MachineBackend[Config]):
 
     def _is_existing(self, group: str) -> bool:
         """A group that the set has made stays its own, even if a pool lists it in `existing`."""
-        if any(unit.record.name == group for unit in self.fleet.cached()):
+        if any(unit.record.name == group for unit in self.client.cached()):
             return False
         return group in self.context.existing or self._existing.has(group)
 
@@ -203,7 +203,7 @@ class ClusterApiBackend(MachineBackend[Config]):
 
         The copy is changed in place: a new name would make Cluster API's Machines outdated.
         """
-        units = (unit for unit in self.fleet.cached() if unit.record.name == group)
+        units = (unit for unit in self.client.cached() if unit.record.name == group)
         head = next((unit for unit in units if unit.record.head), None)
         if head is None or at(head.owner, f"{_BOOTSTRAP_REF}.name") != group:
             return
@@ -211,7 +211,7 @@ class ClusterApiBackend(MachineBackend[Config]):
             return
         # These are read after the copy, so that its resourceVersion guards against a stale write.
         source = await self._bootstrap.find(copy["kind"], annotations_of(copy)[COPY_OF]) or copy
-        owner = await self.fleet.api.find(f"{self.fleet.layout.owners}/{head.name}")
+        owner = await self.client.api.find(f"{self.client.layout.owners}/{head.name}")
         record = replace(head, owner=owner).record if owner else head.record
         if (spec := bootstrap.spec_of_copy(source, record.labels, record.taints)) != copy["spec"]:
             await self._bootstrap.replace_spec(copy, spec)
@@ -258,12 +258,12 @@ class ClusterApiBackend(MachineBackend[Config]):
         }
         # Nothing is stored until the API server and its webhooks have accepted every object.
         for body in (*owners.values(), *copies):
-            await create_strictly(self.fleet.api, self.context.namespace, body, dryRun="All")
+            await create_strictly(self.client.api, self.context.namespace, body, dryRun="All")
         # Copies are found only through a MachineDeployment, so a crash must not leave them alone.
         zone = group.zones[0]
         await self._create(owners[zone], Record.of(group, zone, head=False))
         for body in copies:
-            await create_strictly(self.fleet.api, self.context.namespace, body)
+            await create_strictly(self.client.api, self.context.namespace, body)
         return owners
 
     async def _reference(self, templates: Templates, kind: str, name: str) -> Json:
@@ -359,7 +359,7 @@ class ClusterApiBackend(MachineBackend[Config]):
 
     async def _health_checks(self) -> list[Json]:
         with tolerating(HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
-            return await self.fleet.api.items(self.fleet.path("machinehealthchecks"))
+            return await self.client.api.items(self.client.path("machinehealthchecks"))
         log.warning("Cannot list MachineHealthChecks to check an adoption. Upgrade the chart")
         return []
 

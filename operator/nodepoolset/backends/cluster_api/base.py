@@ -15,10 +15,10 @@ import structlog
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api import growth, removal
-from nodepoolset.backends.cluster_api.fleet import Fleet, Layout, as_provider_call
 from nodepoolset.backends.cluster_api.inventory import inventory_of
 from nodepoolset.backends.cluster_api.served import why_unsupported
 from nodepoolset.backends.cluster_api.shared_watch import SharedWatch
+from nodepoolset.backends.cluster_api.unit_client import Layout, UnitClient, as_provider_call
 from nodepoolset.backends.cluster_api.units import (
     DELETING,
     RECORD,
@@ -60,13 +60,15 @@ class MachineBackend(Backend[ConfigT]):
     ) -> None:
         """`cluster` is the API, plural and name of the cluster object that the machines join."""
         super().__init__(context, config)
-        self.fleet = Fleet(context, layout)
+        self.client = UnitClient(context, layout)
         api, plural, self.cluster_name = cluster
         self._clusters_at = path(api, plural, namespace=context.namespace)
         self._by_name = f"metadata.name={self.cluster_name}"
-        self._clusters = Watch(self.fleet.api, self._clusters_at, dict, fieldSelector=self._by_name)
-        self._watches: list[Watch[Json] | SharedWatch] = [self.fleet.owners, self._clusters]
-        self._watches += self.fleet.shared
+        self._clusters = Watch(
+            self.client.api, self._clusters_at, dict, fieldSelector=self._by_name
+        )
+        self._watches: list[Watch[Json] | SharedWatch] = [self.client.owners, self._clusters]
+        self._watches += self.client.shared
         self._inventory: Inventory | None = None
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
@@ -124,13 +126,13 @@ class MachineBackend(Backend[ConfigT]):
 
         def on_shared_change(before: Json | None, after: Json | None) -> None:
             items = [each for each in (before, after) if each]
-            if not items or any(map(self.fleet.concerns, items)):
+            if not items or any(map(self.client.concerns, items)):
                 on_change(before, after)
 
         async with asyncio.TaskGroup() as tasks:
             for watch in self._watches:
                 watch.listeners.append(
-                    on_shared_change if watch in self.fleet.shared else on_change
+                    on_shared_change if watch in self.client.shared else on_change
                 )
                 tasks.create_task(watch.run())
             while True:
@@ -154,12 +156,12 @@ class MachineBackend(Backend[ConfigT]):
         return done
 
     def sync_steps(self) -> list[Callable[[], Awaitable[None]]]:
-        steps = [partial(self._sync_unit, unit) for unit in self.fleet.cached()]
-        return [*steps, partial(removal.release_abandoned, self.fleet)]
+        steps = [partial(self._sync_unit, unit) for unit in self.client.cached()]
+        return [*steps, partial(removal.release_abandoned, self.client)]
 
     async def _sync_unit(self, unit: Unit) -> None:
-        if not await growth.record_arrivals(self.fleet, unit):
-            await removal.advance(self.fleet, unit, self._resize)
+        if not await growth.record_arrivals(self.client, unit):
+            await removal.advance(self.client, unit, self._resize)
 
     async def observe(self) -> Inventory:
         if outage := next((watch.outage for watch in self._watches if watch.outage), None):
@@ -168,14 +170,14 @@ class MachineBackend(Backend[ConfigT]):
             raise RetryAfter("the Machines have not been read yet")
         version = await self.control_plane_version()
         with as_provider_call():
-            unsupported = why_unsupported(await self.fleet.api.versions())
+            unsupported = why_unsupported(await self.client.api.versions())
         self._inventory = self._inventory or self.take_inventory()
         return replace(
             self._inventory, control_plane_version=version, unsupported_version=unsupported
         )
 
     def take_inventory(self) -> Inventory:
-        return inventory_of(self.fleet.cached(), self._group_of)
+        return inventory_of(self.client.cached(), self._group_of)
 
     def _group_of(self, units: list[Unit]) -> Group:
         record = units[-1].record
@@ -206,7 +208,7 @@ class MachineBackend(Backend[ConfigT]):
 
     async def _why_closed(self) -> str | None:
         """Why nothing may be created now. The cache could show a deletion after its effects."""
-        match await self.fleet.api.items(self._clusters_at, fieldSelector=self._by_name):
+        match await self.client.api.items(self._clusters_at, fieldSelector=self._by_name):
             case [cluster] if cluster["apiVersion"] != self.cluster["apiVersion"]:
                 raise RetryAfter("Cluster API has only just been upgraded")
             case [cluster] if not is_deleting(cluster):
@@ -225,7 +227,7 @@ class MachineBackend(Backend[ConfigT]):
 
     async def _ensure(self, group: GroupSpec) -> None:
         with as_provider_call():
-            units = await self.fleet.read(group.name)
+            units = await self.client.read(group.name)
             if reason := await self._why_closed():
                 raise Failed(Reason.PROVIDER_ERROR, reason)
             if not any(unit.record.head or unit.machines for unit in units):
@@ -239,23 +241,23 @@ class MachineBackend(Backend[ConfigT]):
             for zone in sorted(set(group.zones) - {unit.record.zone for unit in units}):
                 owner = self.copy_for(units[-1], unit_name(group.name, zone), zone)
                 await self._create(owner, Record.of(group, zone, head=False))
-            await self._apply_settings(await self.fleet.read(group.name), group)
+            await self._apply_settings(await self.client.read(group.name), group)
 
     async def _create_group(self, group: GroupSpec, template: Template) -> None:
         owners = await self.new_owners(group, template)
         # Some units may exist already, with other zones or another head in their records.
-        by_zone = {unit.record.zone: unit for unit in await self.fleet.read(group.name)}
+        by_zone = {unit.record.zone: unit for unit in await self.client.read(group.name)}
         for zone, owner in owners.items():
             record = Record.of(group, zone, head=zone == group.zones[-1])
             if zone not in by_zone:
                 await self._create(owner, record)
             elif by_zone[zone].record != record:
-                await self.fleet.change_owner(by_zone[zone], self._ownership_patch(record))
+                await self.client.change_owner(by_zone[zone], self._ownership_patch(record))
 
     async def _create(self, owner: Json, record: Record) -> None:
         with tolerating(HTTPStatus.CONFLICT):
-            await self.fleet.api.create(
-                self.fleet.layout.owners, merged(owner, self._ownership_patch(record))
+            await self.client.api.create(
+                self.client.layout.owners, merged(owner, self._ownership_patch(record))
             )
 
     def _ownership_patch(self, record: Record) -> Json:
@@ -264,14 +266,14 @@ class MachineBackend(Backend[ConfigT]):
 
     async def find_unowned(self, name: str) -> Unit | None:
         """Raises Failed if the operator must not take it over."""
-        owner = await self.fleet.api.find(f"{self.fleet.layout.owners}/{quote(name, safe='')}")
+        owner = await self.client.api.find(f"{self.client.layout.owners}/{quote(name, safe='')}")
         if owner and (other := owner["metadata"].get("labels", {}).get(names.SET_LABEL)):
             if other == self.context.name:
                 raise RetryAfter(f"{name} already belongs to this set, perhaps in another pool")
             raise Failed.owned(name, f"NodePoolSet {self.context.namespace}/{other}")
         if claim := claim_on(owner):
             raise Failed.owned(name, f"NodePoolSet {self.context.namespace}/{claim.set}")
-        return await self.fleet.unit_of(owner) if owner else None
+        return await self.client.unit_of(owner) if owner else None
 
     @abstractmethod
     def adoption_patch(self, unit: Unit) -> Json:
@@ -280,7 +282,7 @@ class MachineBackend(Backend[ConfigT]):
     async def _adopt(self, group: GroupSpec) -> None:
         if unit := await self.find_unowned(group.name):
             mark = self._ownership_patch(Record.of(group, group.zones[0], head=True))
-            await self.fleet.change_owner(unit, mark | self.adoption_patch(unit))
+            await self.client.change_owner(unit, mark | self.adoption_patch(unit))
 
     async def _apply_settings(
         self, units: list[Unit], group: GroupSpec, resized: dict[str, int] | None = None
@@ -305,7 +307,7 @@ class MachineBackend(Backend[ConfigT]):
             marks = patch.get("metadata", {}).get("annotations", {})
             patch["metadata"] = {"annotations": marks | {RECORD: record.model_dump_json()}}
             if merged(unit.owner, patch) != merged(unit.owner):
-                await self.fleet.change_owner(unit, patch)
+                await self.client.change_owner(unit, patch)
                 wrote = True
         return wrote
 
@@ -315,16 +317,16 @@ class MachineBackend(Backend[ConfigT]):
         async with self._settings_of(unit.record.name):
             await self.check_scaler(unit)
             if by and unit.record.bounds:
-                units = await self.fleet.read(unit.record.name)
+                units = await self.client.read(unit.record.name)
                 if await self._apply_settings(units, units[-1].record.as_spec(), {unit.name: size}):
                     raise RetryAfter("the autoscaler's bounds are being widened", 0.25)
             if self.would_be_clamped(unit, size):
                 raise RetryAfter("the autoscaler's bounds have not taken effect yet", 0.25)
-            await self.fleet.scale(unit, by, unit.tally.model_copy(update=changes))
+            await self.client.scale(unit, by, unit.tally.model_copy(update=changes))
 
     async def grow(self, group: str, zone: str, tokens: Sequence[str]) -> None:
         with as_provider_call():
-            unit = next((u for u in await self.fleet.read(group) if u.record.zone == zone), None)
+            unit = next((u for u in await self.client.read(group) if u.record.zone == zone), None)
             if unit is None:
                 raise Failed(Reason.PROVIDER_ERROR, f"group {group} is not in zone {zone}")
             if new := growth.new_tokens(unit, tokens):
@@ -336,7 +338,7 @@ class MachineBackend(Backend[ConfigT]):
 
     async def remove(self, group: str, machine: Machine) -> None:
         with as_provider_call():
-            for unit in await self.fleet.read(group):
+            for unit in await self.client.read(group):
                 if unit.record.zone == machine.zone:
                     await self._remove_from(unit, machine)
 
@@ -359,11 +361,11 @@ class MachineBackend(Backend[ConfigT]):
         elif real["spec"].get("providerID") != machine.provider_id:
             raise RetryAfter(f"Machine {machine.id} has only just started")
         elif not is_deleting(real):
-            await removal.begin(self.fleet, real, drained=machine.state is MachineState.RUNNING)
+            await removal.begin(self.client, real, drained=machine.state is MachineState.RUNNING)
 
     async def delete(self, group: str) -> None:
         with as_provider_call():
-            units = await self.fleet.read(group)
+            units = await self.client.read(group)
             if any(unit.machines or unit.replicas for unit in units):
                 raise RetryAfter(f"group {group} is not empty")
             if any(unit.lags and not self.why_cannot_create(unit) for unit in units):
@@ -372,13 +374,15 @@ class MachineBackend(Backend[ConfigT]):
                 # Mark the group first, so that after a crash a revert does not reuse what is left
                 # of it.
                 mark = {"metadata": {"annotations": {DELETING: "true"}}}
-                units[-1] = replace(units[-1], owner=await self.fleet.change_owner(units[-1], mark))
+                units[-1] = replace(
+                    units[-1], owner=await self.client.change_owner(units[-1], mark)
+                )
             for unit in units:
                 if unit is units[-1]:
                     await self.clean_up(unit)
                 version = {"resourceVersion": unit.owner["metadata"]["resourceVersion"]}
-                owner = f"{self.fleet.layout.owners}/{unit.name}"
-                await self.fleet.api.delete(owner, {"preconditions": version})
+                owner = f"{self.client.layout.owners}/{unit.name}"
+                await self.client.api.delete(owner, {"preconditions": version})
 
 
 def unit_name(group: str, zone: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nodepoolset.api.status import Reason
-from nodepoolset.backends.cluster_api.fleet import Fleet
+from nodepoolset.backends.cluster_api.unit_client import UnitClient
 from nodepoolset.backends.cluster_api.units import Unit, name_of
 from nodepoolset.errors import Failed
 
@@ -28,7 +28,7 @@ def request(unit: Unit, tokens: list[str]) -> dict[str, object]:
     return {"asked": tally.asked + tokens, "newest": tally.newest if tally.asked else newest}
 
 
-async def record_arrivals(fleet: Fleet, unit: Unit) -> bool:
+async def record_arrivals(client: UnitClient, unit: Unit) -> bool:
     """Stores which token each new Machine belongs to. Returns whether it wrote anything."""
     tally = unit.tally
     awaited = [token for token in tally.asked if token not in unit.arrivals]
@@ -36,5 +36,5 @@ async def record_arrivals(fleet: Fleet, unit: Unit) -> bool:
         return False
     claimed = [*tally.claimed.items(), *unit.arrivals.items()][-_MAX_CLAIMS:]
     changes = {"asked": awaited[: unit.unfilled], "claimed": dict(claimed)}
-    await fleet.scale(unit, 0, tally.model_copy(update=changes))
+    await client.scale(unit, 0, tally.model_copy(update=changes))
     return True

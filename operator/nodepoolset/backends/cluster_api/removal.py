@@ -9,8 +9,8 @@ hook.
 
 from collections.abc import Awaitable, Callable
 
-from nodepoolset.backends.cluster_api.fleet import Fleet
 from nodepoolset.backends.cluster_api.late_nodes import still_in_use
+from nodepoolset.backends.cluster_api.unit_client import UnitClient
 from nodepoolset.backends.cluster_api.units import (
     HOOK,
     Unit,
@@ -48,16 +48,16 @@ _OURS = "nodepoolset"
 Resize = Callable[[Unit, int, dict[str, object]], Awaitable[None]]
 
 
-async def begin(fleet: Fleet, machine: Json, *, drained: bool) -> None:
+async def begin(client: UnitClient, machine: Json, *, drained: bool) -> None:
     """Cluster API cordons a Node only as a part of its drain, so it skips both or neither."""
     marks = dict.fromkeys([HOOK, *_ALREADY_DRAINED] if drained else [HOOK], _OURS)
     if not marks.items() <= annotations_of(machine).items():
-        await _annotate(fleet, machine, dict(marks))
+        await _annotate(client, machine, dict(marks))
     options = {"preconditions": {"uid": machine["metadata"]["uid"]}}
-    await fleet.api.delete(fleet.path("machines", name_of(machine)), options)
+    await client.api.delete(client.path("machines", name_of(machine)), options)
 
 
-async def advance(fleet: Fleet, unit: Unit, resize: Resize) -> None:
+async def advance(client: UnitClient, unit: Unit, resize: Resize) -> None:
     """Takes the next step, if there is one, for the unit's Machines that have the hook."""
     hooked = list(filter(is_held, unit.machines))
     receipts = unit.tally.receipts
@@ -73,8 +73,8 @@ async def advance(fleet: Fleet, unit: Unit, resize: Resize) -> None:
         return
     paid = [machine for machine in hooked if machine["metadata"]["uid"] in receipts]
     # Each kind has its own cache, so the MachineSets may be older than the MachineDeployment.
-    if paid and _sets_have_shrunk(unit) and _sets_have_shrunk(await fleet.unit_of(unit.owner)):
-        await release(fleet, paid)
+    if paid and _sets_have_shrunk(unit) and _sets_have_shrunk(await client.unit_of(unit.owner)):
+        await release(client, paid)
 
 
 def settlement(unit: Unit, due: list[Json]) -> tuple[int, list[str]]:
@@ -94,15 +94,15 @@ def was_left_marked(machine: Json) -> bool:
     return HOOK in annotations_of(machine) and not is_deleting(machine)
 
 
-async def unmark(fleet: Fleet, machine: Json) -> None:
+async def unmark(client: UnitClient, machine: Json) -> None:
     ours = [key for key in _ALREADY_DRAINED if annotations_of(machine).get(key) == _OURS]
-    await _annotate(fleet, machine, dict.fromkeys([HOOK, *ours]))
+    await _annotate(client, machine, dict.fromkeys([HOOK, *ours]))
 
 
-async def release_abandoned(fleet: Fleet) -> None:
+async def release_abandoned(client: UnitClient) -> None:
     """A MachineDeployment that is being deleted no longer scales, and waits for its Machines."""
-    for machine in filter(is_held, fleet.abandoned_machines()):
-        await _annotate(fleet, machine, {HOOK: None})
+    for machine in filter(is_held, client.abandoned_machines()):
+        await _annotate(client, machine, {HOOK: None})
 
 
 def is_held(machine: Json) -> bool:
@@ -125,17 +125,17 @@ def _sets_have_shrunk(unit: Unit) -> bool:
     return bool(max(in_sets, unit.deployment["spec"].get("replicas", 0)) <= unit.replicas)
 
 
-async def release(fleet: Fleet, machines: list[Json]) -> None:
+async def release(client: UnitClient, machines: list[Json]) -> None:
     undrained = [m for m in machines if annotations_of(m).get(_ALREADY_DRAINED[0]) != _OURS]
-    in_use = await still_in_use(fleet.workload, undrained)
+    in_use = await still_in_use(client.workload, undrained)
     for machine in machines:
         if name_of(machine) not in in_use:
-            await _annotate(fleet, machine, {HOOK: None})
+            await _annotate(client, machine, {HOOK: None})
     if in_use:
         raise RetryAfter(min(in_use.values()))
 
 
-async def _annotate(fleet: Fleet, machine: Json, annotations: dict[str, str | None]) -> None:
-    await fleet.patch_if_unchanged(
-        fleet.path("machines"), machine, {"metadata": {"annotations": annotations}}
+async def _annotate(client: UnitClient, machine: Json, annotations: dict[str, str | None]) -> None:
+    await client.patch_if_unchanged(
+        client.path("machines"), machine, {"metadata": {"annotations": annotations}}
     )

@@ -11,9 +11,9 @@ from datetime import datetime
 import structlog
 from kubernetes.utils.quantity import parse_quantity
 
-from nodepoolset.backends.cluster_api.fleet import Fleet, as_provider_call
 from nodepoolset.backends.cluster_api.infrastructure import machine_type_in
 from nodepoolset.backends.cluster_api.templates import Templates
+from nodepoolset.backends.cluster_api.unit_client import UnitClient, as_provider_call
 from nodepoolset.backends.cluster_api.units import Unit, annotations_of
 from nodepoolset.backends.documents import at
 from nodepoolset.backends.protocol import NO_GPUS, Context, Failed, Group, Inventory, Json
@@ -66,11 +66,11 @@ class Sizes:
     def __init__(
         self,
         context: Context,
-        fleet: Fleet,
+        client: UnitClient,
         in_owner: Callable[[Json], Description] = lambda owner: Description(),
     ) -> None:
-        self._context, self._fleet, self._in_owner = context, fleet, in_owner
-        self._templates = Templates(context.api, fleet.layout.machine_namespace, "infrastructure")
+        self._context, self._client, self._in_owner = context, client, in_owner
+        self._templates = Templates(context.api, client.layout.machine_namespace, "infrastructure")
         self._known: dict[tuple[str, str], tuple[float, Description]] = {}
         """By a template's kind and name: when to read it again, and what it said."""
         self._units: tuple[tuple[Group, ...], dict[str, list[Unit]]] = ((), {})
@@ -88,9 +88,9 @@ class Sizes:
     def _units_of(self, groups: tuple[Group, ...]) -> dict[str, list[Unit]]:
         if groups is not self._units[0]:
             made = defaultdict[str, list[Unit]](list)
-            for unit in self._fleet.cached():
+            for unit in self._client.cached():
                 made[unit.record.name].append(unit)
-            existing = {unit.name: [unit] for unit in self._fleet.cached_existing()}
+            existing = {unit.name: [unit] for unit in self._client.cached_existing()}
             self._units = (groups, existing | made)
         return self._units[1]
 

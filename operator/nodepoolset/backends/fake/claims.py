@@ -25,7 +25,7 @@ class Claims:
         if (group := await self._read(name)) is None:
             raise Failed(Reason.PROVIDER_ERROR, f"the fake cloud has no group {name}")
         if refusal_of(group, self._set):
-            raise Failed.owned(name, f"NodePoolSet {group.owner}")
+            raise Failed.owned(name, f"NodePoolSet {group.owner}", "existing")
         record = group.metadata.annotations.get(CLAIM_ANNOTATION, "{}")
         labels = {**self._owner_labels, names.POOL_LABEL: pool}
         metadata = {"labels": labels, "annotations": {CLAIM_ANNOTATION: record}}

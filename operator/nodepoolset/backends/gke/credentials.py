@@ -1,6 +1,7 @@
 """The Google identity of a set: a service account's key, or the operator's Workload Identity."""
 
 import asyncio
+import json
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -12,8 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from nodepoolset.backends.protocol import Scope
 from nodepoolset.cluster.api import ApiError
-from nodepoolset.errors import UserError
+from nodepoolset.errors import UserError, untrusted
 
+_FIELD = "spec.backend.credentialsSecretRef"
 TOKEN_URI = "https://oauth2.googleapis.com/token"
 SCOPES = (
     "https://www.googleapis.com/auth/cloud-platform",
@@ -50,10 +52,8 @@ class Identity:
 
 def identity_of(scope: Scope) -> Identity:
     if scope.credentials is None and not scope.trusted:
-        raise UserError(
-            f"spec.backend.credentialsSecretRef: sets in namespace {scope.namespace} may not use "
-            "the operator's own cloud identity. Name a Secret with a service account's key, or "
-            "have an admin add the namespace to the chart's trustedNamespaces"
+        raise untrusted(
+            _FIELD, scope.namespace, own="cloud identity", secret="a service account's key"
         )
     return identity_from(scope.credentials)
 
@@ -64,7 +64,7 @@ def identity_from(key: bytes | None) -> Identity:
     if key is None:
         return Identity(compute_engine.Credentials(scopes=SCOPES))
     try:
-        info = _Key.model_validate_json(key.decode("utf-8-sig")).model_dump()
+        info = _Key.model_validate_json(key.decode(json.detect_encoding(key))).model_dump()
         return Identity(
             service_account.Credentials.from_service_account_info(
                 info | {"token_uri": TOKEN_URI}, scopes=SCOPES
@@ -72,6 +72,6 @@ def identity_from(key: bytes | None) -> Identity:
         )
     except (ValidationError, ValueError):
         raise UserError(
-            "spec.backend.credentialsSecretRef: it holds no JSON key of the type service_account, "
-            "the only type allowed; store the key as Google issued it"
+            f"{_FIELD}: it holds no JSON key of the type service_account, the only type allowed; "
+            "store the key as Google issued it"
         ) from None

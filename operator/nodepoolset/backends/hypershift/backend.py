@@ -11,8 +11,8 @@ import structlog
 from nodepoolset.api.spec import NodePool
 from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api.base import MachineBackend, unit_name
-from nodepoolset.backends.cluster_api.fleet import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.sizes import Sizes
+from nodepoolset.backends.cluster_api.unit_client import Layout, as_provider_call
 from nodepoolset.backends.cluster_api.units import (
     MAX_SIZE,
     MIN_SIZE,
@@ -98,15 +98,15 @@ class HyperShiftBackend(MachineBackend[Config]):
         super().__init__(
             context, config, layout, (HYPERSHIFT, "hostedclusters", config.cluster_name)
         )
-        self._sizes = Sizes(context, self.fleet, machine_in)
+        self._sizes = Sizes(context, self.client, machine_in)
         self._answers: dict[str, bool | None] = {}
         """By group, the answer about scaling from zero that is being stored now."""
 
     async def check_scaler(self, unit: Unit) -> None:
         # Once autoscaling is off, HyperShift would undo a change of the MachineDeployment.
         if unit.scaler is not unit.owner:
-            owner = await self.fleet.api.get(f"{self.fleet.layout.owners}/{unit.name}")
-            if self.fleet.layout.scales_itself(owner):
+            owner = await self.client.api.get(f"{self.client.layout.owners}/{unit.name}")
+            if self.client.layout.scales_itself(owner):
                 raise RetryAfter(f"NodePool {unit.name} has just stopped autoscaling", 0.25)
 
     @classmethod
@@ -174,7 +174,7 @@ class HyperShiftBackend(MachineBackend[Config]):
             **labels_and_taints(group.labels, group.taints),
         }
         # An empty pool has no zone in which to try, so its next group inherits a yes.
-        known = any(map(from_zero.stored, self.fleet.cached()))
+        known = any(map(from_zero.stored, self.client.cached()))
         annotations = from_zero.as_annotations(known or None)
         return {
             zone: {
@@ -215,13 +215,13 @@ class HyperShiftBackend(MachineBackend[Config]):
     async def _sync_units(self) -> bool:
         done = await super()._sync_units()
         groups = defaultdict[str, list[Unit]](list)
-        for unit in self.fleet.cached():
+        for unit in self.client.cached():
             groups[unit.record.name].append(unit)
         for name, units in groups.items():
             try:
                 if self._needs_tending(units):
                     async with self._settings_of(name):
-                        await self._tend(await self.fleet.read(name))
+                        await self._tend(await self.client.read(name))
             except (ApiError, RetryAfter) as error:
                 log.debug("Will try again", group=name, cause=error.message)
                 done = False
@@ -245,7 +245,9 @@ class HyperShiftBackend(MachineBackend[Config]):
         elif unit := self._to_try(units):
             bounds = Bounds(0, at(unit.owner, "spec.autoScaling.max") or 1)
             try:
-                await self.fleet.change_owner(unit, {"spec": await self._autoscaling(unit, bounds)})
+                await self.client.change_owner(
+                    unit, {"spec": await self._autoscaling(unit, bounds)}
+                )
             except ApiError as error:
                 if error.status != HTTPStatus.UNPROCESSABLE_ENTITY:
                     raise
@@ -265,8 +267,8 @@ class HyperShiftBackend(MachineBackend[Config]):
             raise RetryAfter(f"HyperShift has not scaled MachineDeployment {unit.name} yet", 1)
         if tally_on(unit.deployment) != unit.tally:
             patch = {"metadata": {"annotations": {TALLY: unit.tally.model_dump_json()}}}
-            await self.fleet.patch_if_unchanged(
-                self.fleet.path("machinedeployments"), unit.deployment, patch
+            await self.client.patch_if_unchanged(
+                self.client.path("machinedeployments"), unit.deployment, patch
             )
 
     async def inspect(self, name: str, template: Template) -> Candidate | None:

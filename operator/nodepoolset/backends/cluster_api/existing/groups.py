@@ -7,7 +7,7 @@ from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api import growth, removal
 from nodepoolset.backends.cluster_api.existing import shrinking
 from nodepoolset.backends.cluster_api.existing.deployment import Deployment
-from nodepoolset.backends.cluster_api.fleet import Fleet, as_provider_call
+from nodepoolset.backends.cluster_api.unit_client import UnitClient, as_provider_call
 from nodepoolset.backends.cluster_api.units import CLAIM, TALLY, Claim, Unit, is_deleting, name_of
 from nodepoolset.backends.protocol import Context
 from nodepoolset.cluster.api import Json
@@ -16,17 +16,17 @@ from nodepoolset.rollout.model.provider import Group, Machine, MachineState
 
 
 class ExistingGroups:
-    def __init__(self, context: Context, fleet: Fleet, cluster: Callable[[], Json]) -> None:
-        self._context, self._fleet, self._cluster = context, fleet, cluster
+    def __init__(self, context: Context, client: UnitClient, cluster: Callable[[], Json]) -> None:
+        self._context, self._client, self._cluster = context, client, cluster
 
     def _cached(self) -> list[Deployment]:
-        return list(map(self._deployment_of, self._fleet.cached_existing()))
+        return list(map(self._deployment_of, self._client.cached_existing()))
 
     def _deployment_of(self, unit: Unit) -> Deployment:
         return Deployment.of(unit, self._cluster(), self._context.name)
 
     def has(self, group: str) -> bool:
-        return any(unit.name == group for unit in self._fleet.cached_existing())
+        return any(unit.name == group for unit in self._client.cached_existing())
 
     def groups(self) -> tuple[Group, ...]:
         return tuple(
@@ -36,8 +36,8 @@ class ExistingGroups:
 
     async def _read(self, group: str) -> Deployment | None:
         """Reads it from the API server, not the cache."""
-        if found := await self._fleet.api.find(self._fleet.path("machinedeployments", group)):
-            return self._deployment_of(await self._fleet.unit_from(found))
+        if found := await self._client.api.find(self._client.path("machinedeployments", group)):
+            return self._deployment_of(await self._client.unit_from(found))
         return None
 
     def sync_steps(self) -> list[Callable[[], Awaitable[None]]]:
@@ -47,13 +47,13 @@ class ExistingGroups:
             return []
 
     async def _sync(self, cached: Deployment) -> None:
-        if await growth.record_arrivals(self._fleet, cached):
+        if await growth.record_arrivals(self._client, cached):
             return
         if any(map(removal.is_held, cached.machines)):
             live = await self._read(cached.name)
             # If a Machine went before the cache showed its receipt, it would seem to be missing.
             if live and _version_of(live) == _version_of(cached):
-                await shrinking.advance(self._fleet, live)
+                await shrinking.advance(self._client, live)
 
     async def claim(self, group: str, pool: str) -> None:
         with as_provider_call():
@@ -61,11 +61,11 @@ class ExistingGroups:
             if unit is None:
                 raise Failed(Reason.PROVIDER_ERROR, f"there is no MachineDeployment {group}")
             if unit.other_owner:
-                raise Failed.owned(group, unit.other_owner)
+                raise Failed.owned(group, unit.other_owner, "existing")
             if unit.claim != claim:
                 _check_refusal(unit)
                 marks = {CLAIM: claim.model_dump_json()}
-                await self._fleet.change_owner(unit, {"metadata": {"annotations": marks}})
+                await self._client.change_owner(unit, {"metadata": {"annotations": marks}})
 
     async def restore(self, group: str, *, release: bool) -> None:
         with as_provider_call():
@@ -73,14 +73,14 @@ class ExistingGroups:
             if unit is None or unit.claim is None:
                 return
             for machine in filter(removal.was_left_marked, unit.machines):
-                await removal.unmark(self._fleet, machine)
+                await removal.unmark(self._client, machine)
             if not release:
                 return
             if held := next(filter(removal.is_held, unit.machines), None):
                 cause = unit.hold or f"the removal of Machine {name_of(held)}"
                 raise RetryAfter(f"waiting for {cause}", 1)
             marks = dict.fromkeys((CLAIM, TALLY, shrinking.BARRIER))
-            await self._fleet.change_owner(unit, {"metadata": {"annotations": marks}})
+            await self._client.change_owner(unit, {"metadata": {"annotations": marks}})
 
     async def grow(self, group: str, tokens: Sequence[str]) -> None:
         with as_provider_call():
@@ -96,7 +96,7 @@ class ExistingGroups:
                 raise Failed(Reason.PROVIDER_ERROR, message)
             _check_hold(unit)
             tally = unit.tally.model_copy(update=growth.request(unit, new))
-            await self._fleet.scale(unit, len(new), tally)
+            await self._client.scale(unit, len(new), tally)
 
     async def remove(self, group: str, machine: Machine) -> None:
         with as_provider_call():
@@ -115,7 +115,7 @@ class ExistingGroups:
                 _check_refusal(unit)
                 _check_hold(unit)
                 drained = machine.state is MachineState.RUNNING
-                await removal.begin(self._fleet, real, drained=drained)
+                await removal.begin(self._client, real, drained=drained)
 
 
 def _check_refusal(unit: Deployment) -> None:

@@ -20,7 +20,7 @@ from collections import Counter
 from nodepoolset.api import names
 from nodepoolset.backends.cluster_api import removal
 from nodepoolset.backends.cluster_api.existing.deployment import Deployment
-from nodepoolset.backends.cluster_api.fleet import Fleet
+from nodepoolset.backends.cluster_api.unit_client import UnitClient
 from nodepoolset.backends.cluster_api.units import (
     TALLY,
     annotations_of,
@@ -35,7 +35,7 @@ from nodepoolset.rollout.model.revision import digest
 BARRIER = f"{names.GROUP}/machine-sets"
 
 
-async def advance(fleet: Fleet, unit: Deployment) -> None:
+async def advance(client: UnitClient, unit: Deployment) -> None:
     """Takes the next step, if there is one. `unit` must come from the API server, not a cache."""
     held = list(filter(removal.is_held, unit.machines))
     paid = [each for each in held if each["metadata"]["uid"] in unit.tally.receipts]
@@ -44,11 +44,11 @@ async def advance(fleet: Fleet, unit: Deployment) -> None:
     if unit.why_fixed or unit.refusal:  # The replicas stay, so Cluster API replaces the Machine.
         free += due
     elif due and not unit.hold:
-        await _shrink(fleet, unit, due)
-    await removal.release(fleet, free)
+        await _shrink(client, unit, due)
+    await removal.release(client, free)
 
 
-async def _shrink(fleet: Fleet, unit: Deployment, due: list[Json]) -> None:
+async def _shrink(client: UnitClient, unit: Deployment, due: list[Json]) -> None:
     if not all(map(has_observed, (unit.owner, *unit.sets))):
         return
     sizes, leaving = Counter(map(set_of, unit.machines)), Counter(map(set_of, due))
@@ -57,7 +57,7 @@ async def _shrink(fleet: Fleet, unit: Deployment, due: list[Json]) -> None:
         # A MachineSet that lacks a Machine may be creating it now, and would then delete two.
         if rest < _replicas_of(each) <= size:
             patch = {"spec": {"replicas": rest}}
-            await fleet.patch_if_unchanged(fleet.path("machinesets"), each, patch)
+            await client.patch_if_unchanged(client.path("machinesets"), each, patch)
             return
     by, receipts = removal.settlement(unit, due)
     if not _would_leave_its_sets_alone(unit, sizes, unit.replicas + by):
@@ -66,11 +66,11 @@ async def _shrink(fleet: Fleet, unit: Deployment, due: list[Json]) -> None:
         {each["metadata"]["uid"]: each["metadata"]["generation"] for each in unit.sets}
     )
     if annotations_of(unit.owner).get(BARRIER) != barrier:
-        await fleet.change_owner(unit, {"metadata": {"annotations": {BARRIER: barrier}}})
+        await client.change_owner(unit, {"metadata": {"annotations": {BARRIER: barrier}}})
     elif any(annotations_of(each).get(BARRIER) == barrier for each in unit.sets):
         tally = unit.tally.model_copy(update={"receipts": receipts}).model_dump_json()
         marks = {"annotations": {TALLY: tally, BARRIER: None}}
-        await fleet.change_owner(
+        await client.change_owner(
             unit, {"metadata": marks, "spec": {"replicas": unit.replicas + by}}
         )
 

@@ -52,7 +52,7 @@ def as_provider_call() -> Iterator[None]:
         raise Failed(Reason.PROVIDER_ERROR, error.message) from error
 
 
-class Fleet:
+class UnitClient:
     def __init__(self, context: Context, layout: Layout) -> None:
         self.api = ServedApi(context.api)
         self.workload = context.workload
