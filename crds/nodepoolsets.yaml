@@ -263,6 +263,10 @@ spec:
                           format: date-time
                           type: string
                           description: When the pool got its slot.
+                        returns:
+                          type: boolean
+                          description: True if this Update takes back the pool's last one. It then waits
+                            for no set in after.
                         owesAfterPool:
                           type: boolean
                           description: True if it superseded a rollout that had started, whose afterPool
@@ -1023,6 +1027,10 @@ spec:
                           type: boolean
                           description: True if the pool is Stuck, paused or dropped, and so will not release
                             its machines soon.
+                        outsideWindow:
+                          type: boolean
+                          description: True if the pool keeps its machines until its next maintenance
+                            window.
                       required:
                       - pool
                       - size

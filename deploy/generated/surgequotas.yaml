@@ -51,6 +51,12 @@ spec:
                 maxProperties: 16
                 minProperties: 1
                 type: object
+                x-kubernetes-validations:
+                - message: each key must be machines, cpu, memory, ephemeral-storage, pods or a name such
+                    as nvidia.com/gpu
+                  rule: self.all(key, key.matches('^(machines|cpu|memory|ephemeral-storage|pods|hugepages-.+|.+/.+)$'))
+                - message: each limit must be 0 or more
+                  rule: self.all(key, type(self[key]) != int || self[key] >= 0)
               namespaces:
                 description: The namespaces whose sets may draw on it.
                 items:
@@ -133,6 +139,10 @@ spec:
                             type: boolean
                             description: True if the pool is Stuck, paused or dropped, and so will not
                               release its machines soon.
+                          outsideWindow:
+                            type: boolean
+                            description: True if the pool keeps its machines until its next maintenance
+                              window.
                         required:
                         - pool
                         - size

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from nodepoolset.api import names
-from nodepoolset.cluster.api import CORE, OURS, path
+from nodepoolset.cluster.api import CORE, OURS, ApiError, path
 from tests.support.manifests import pool, pool_set
 from tests.support.release import with_token
 from tests.support.site import Site
@@ -50,6 +50,28 @@ def hold(first, second):
     second.update(image="v2")
     second.wait_for_wait(f"its turn in SurgeQuota {first.name}")
     first.wait_until(lambda: summary(first).get("waiting") == 1)
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"), [({"machines": -1}, "0 or more"), ({"cpus": 4}, "each key must be")]
+)
+def test_a_limit_that_could_not_work_is_refused(bare_site, limits, words):
+    with pytest.raises(ApiError, match=words):
+        add_quota([bare_site], **limits)
+
+
+def test_a_quota_that_cannot_be_read_holds_only_its_own_sets(sites):
+    first, second = sites
+    add_quota([first], machines=1)
+    add_quota([second], machines=10**18)
+    for site in sites:
+        site.start_operator()
+        site.create(on_quota(site, pool("a", 1)))
+        site.update(image="v2")
+    second.wait_for_blocker("SurgeQuota", f"{second.name} is not valid: spec.limits.machines")
+    first.finish()
+    second.do(second.api.merge(f"{QUOTAS}/{second.name}", {"spec": {"limits": {"machines": 1}}}))
+    second.finish()
 
 
 @pytest.mark.long

@@ -139,6 +139,10 @@ def test_plan_gives_the_waves_and_the_peak_and_warns_of_what_never_starts(site):
     unordered = sets("1.34.3")
     unordered[1]["spec"]["nodePools"][0]["bootDiskSizeGB"] = 200
     assert plan(unordered, cpu="100")[2]["eu"] == ["NotOrdered"]
+    untried = sets()
+    untried[0]["spec"]["nodePools"][0]["replicas"] = 0
+    assert plan(untried, cpu="100")[2]["eu"] == ["NotTried"]
+    assert "SurgeQuota" in plan(sets())[0]["unknown"][f"{site.name}/dev"]
     for name in ("dev", "eu", "us"):
         site.do(site.api.delete(path(OURS, names.PLURAL, name, namespace=site.name)))
 
@@ -155,5 +159,5 @@ def test_the_guide(tmp_path):
         )
     assert result.returncode == 0, result.stderr
     assert "SurgeQuota us-central1: about cpu 12/12, machines 3/3" in result.stdout
-    assert re.search(r"Wave 3, after staging\n +prod ", result.stdout)
+    assert re.search(r"Wave 3, after staging\n +production ", result.stdout)
     assert [line.split()[-1] for line in result.stdout.splitlines()[-10:]] == ["v1.35.0"] * 10

@@ -102,6 +102,31 @@ def test_a_return_is_not_held_but_applying_the_change_again_is(how):
     assert "is paused" in waiting_for(prod)
 
 
+@pytest.mark.parametrize("limit", [1, 2])
+def test_a_pruned_history_does_not_make_a_change_into_a_return(limit):
+    dev, prod = waves("dev", "prod")
+    prod.edit(historyLimit=limit)
+    for image in ("v2", "v1"):
+        dev.update(image=image)
+        prod.update(image=image)
+        prod.finish()
+    dev.annotate(paused="true")
+    prod.update(image="v2")
+    assert "is paused" in waiting_for(prod)
+
+
+def test_a_return_that_waits_for_a_slot_outlasts_the_entry_that_it_takes_back():
+    dev, prod = waves("dev", "prod", pools="ab")
+    prod.edit(historyLimit=1, nodePoolUpdatePolicy={"maximumConcurrentNodePoolUpdate": 1})
+    dev.update(image="v2")
+    prod.update(image="v2")
+    prod.finish()
+    dev.annotate(paused="true")
+    prod.update(image="v1")
+    prod.run(minutes=30)
+    assert prod.images("b") == {"v1": 2}
+
+
 def test_a_pool_that_has_started_goes_on_but_its_next_change_waits():
     dev, prod = waves("dev", "prod", pools=[pool("a", 4)])
     dev.update(image="v2")

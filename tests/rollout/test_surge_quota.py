@@ -165,6 +165,26 @@ def test_a_pool_that_max_total_surge_holds_says_so_and_reserves_nothing(world, t
     finish([world])
 
 
+def test_nothing_is_kept_free_for_a_pool_that_waits_for_the_window_of_another():
+    holder, large, small = fleet(3, limits={"machines": 3}, replicas=3)
+    roll(holder)
+    holder.run_until(lambda: holder.referee.grown)
+    windows = [{"schedule": "0 0 29 2 *", "duration": "1h"}]
+    holder.edit(nodePoolUpdatePolicy={"surgeQuota": QUOTA, "maintenanceWindows": windows})
+    large.update(image="v2", updateStrategy={"a": {"type": "BlueGreen"}})
+    large.run(minutes=5)
+    roll(small)
+    small.run(minutes=30)
+    assert (small.images("a"), status(small).used) == ({"v2": 3}, {"machines": 1})
+    assert (large.referee.grown, "Stuck" in large.seen) == ([], False)
+
+
+def test_memory_is_shown_with_a_unit():
+    [world] = fleet(1, limits={"memory": "100Gi"})
+    world.run(seconds=5)
+    assert status(world).summary.used == "memory 0/100Gi"
+
+
 def test_a_stuck_holder_is_named():
     holder, waiter = sets = fleet(2)
     holder.cloud.broken_images.add("v2")

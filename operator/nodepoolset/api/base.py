@@ -42,7 +42,7 @@ class Input(Model):
 class Rule:
     """A constraint, written both for the API server (`cel`) and for Python (`holds`).
 
-    A transition rule has no `holds`, because only the API server knows the old value.
+    It has no `holds` if only the API server knows the old value, or if Python checks it elsewhere.
     """
 
     message: str

@@ -12,6 +12,7 @@ class PoolProgress(Model):
     change: str
     from_revision: str
     revision: str
+    returns: bool | None = None
     approved: Timestamp | None = None
     started: Timestamp | None = None
     ended: Timestamp | None = None

@@ -5,11 +5,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from nodepoolset.api import names
-from nodepoolset.api.base import Input, Model
+from nodepoolset.api.base import Input, Model, Rule
 from nodepoolset.api.crd import Column, custom_resource_definition
 from nodepoolset.api.values import AS_SET, Namespace, Quantity, Timestamp
 
 MACHINES = "machines"
+PLAIN_RESOURCES = (MACHINES, "cpu", "memory", "ephemeral-storage", "pods")
+RESOURCE = f"{'|'.join(PLAIN_RESOURCES)}|hugepages-.+|.+/.+"
+"""A limit that no Node matches would bound nothing."""
 
 
 class PoolShare(Model):
@@ -31,6 +34,8 @@ class PoolShare(Model):
     """Since when it has waited. The earliest is served first."""
     stalled: bool | None = None
     """True if the pool is Stuck, paused or dropped, and so will not release its machines soon."""
+    outside_window: bool | None = None
+    """True if the pool keeps its machines until its next maintenance window."""
 
 
 class Shares(Model):
@@ -80,7 +85,18 @@ class QuotaStatus(Model):
 class QuotaSpec(Input):
     """What the rollouts of several sets may add together."""
 
-    limits: Annotated[dict[str, Quantity], Field(min_length=1, max_length=16)]
+    limits: Annotated[
+        dict[str, Quantity],
+        Field(min_length=1, max_length=16),
+        Rule(
+            f"each key must be {', '.join(PLAIN_RESOURCES)} or a name such as nvidia.com/gpu",
+            cel=f"self.all(key, key.matches('^({RESOURCE})$'))",
+        ),
+        Rule(
+            "each limit must be 0 or more",
+            cel="self.all(key, type(self[key]) != int || self[key] >= 0)",
+        ),
+    ]
     """By resource: machines, or any in a Node's capacity, such as cpu or nvidia.com/gpu."""
     namespaces: Annotated[list[Namespace], Field(min_length=1, max_length=1000), AS_SET]
     """The namespaces whose sets may draw on it."""

@@ -72,6 +72,8 @@ class Rollout(Model):
     """When the change was first seen."""
     started: Timestamp | None = None
     """When the pool got its slot."""
+    returns: bool | None = None
+    """True if this Update takes back the pool's last one. It then waits for no set in after."""
     owes_after_pool: bool | None = None
     """True if it superseded a rollout that had started, whose afterPool hooks never ran."""
     approval: Approval | None = None

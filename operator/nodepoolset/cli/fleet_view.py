@@ -14,7 +14,7 @@ from nodepoolset.cli.fleet import Fleet
 from nodepoolset.cli.gate_lines import Line, approve_command, pause_reason
 from nodepoolset.cli.links import INVALID_AFTER, QUOTA_UNAVAILABLE, LinkedSet
 from nodepoolset.cli.view import phase_of
-from nodepoolset.preview.amounts import amounts_in_words
+from nodepoolset.rollout.model.amounts import amounts_in_words
 from nodepoolset.rollout.model.quota import Unreadable, limits_of
 from nodepoolset.rollout.model.text import counted, listed, moment, named, quoted
 from nodepoolset.rollout.validation import cycle_in_words
@@ -32,6 +32,7 @@ class _Row(NamedTuple):
     remark: Line
 
 
+_NO_WAVE = "In or after a cycle"
 _TITLES = _Row("SET", Line("PHASE"), "POOLS", "NODES", Line("WAITS FOR"))
 
 
@@ -65,7 +66,7 @@ class FleetView:
         parts = [Text(self._summary(), "bold"), *(Text(*each) for each in self._problems())]
         parts += [Text(), line_of(_TITLES, "dim")]
         for title, keys in self._waves():
-            parts.append(Text(f"{title}{self._after(keys)}", "bold"))
+            parts.append(Text(title + ("" if title == _NO_WAVE else self._after(keys)), "bold"))
             parts += (line_of(rows[key]) for key in keys)
         if quotas := [Text(*each) for each in self._quotas()]:
             parts += [Text(), *quotas]
@@ -93,7 +94,7 @@ class FleetView:
         waves = self._fleet.waves
         yield from ((f"Wave {number}", keys) for number, keys in waves.items())
         if held := sorted(set(self._fleet.sets).difference(*waves.values())):
-            yield "In or after a cycle", held
+            yield _NO_WAVE, held
 
     def _after(self, keys: list[str]) -> str:
         leaders = sorted({leader for key in keys for leader in self._fleet.sets[key].leaders})

@@ -7,7 +7,7 @@ from pydantic import Field
 from nodepoolset.api.base import Model
 from nodepoolset.api.resource import Stored
 from nodepoolset.cli.gate_lines import Line
-from nodepoolset.preview.amounts import amounts_in_words
+from nodepoolset.rollout.model.amounts import amounts_in_words
 from nodepoolset.rollout.model.quota import used_by
 from nodepoolset.rollout.model.text import counted, quoted
 

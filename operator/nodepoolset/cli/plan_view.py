@@ -10,7 +10,6 @@ from rich.text import Text
 
 from nodepoolset.api.status import Blocker, Reason
 from nodepoolset.cli.view import unwrapped
-from nodepoolset.preview.amounts import amounts_in_words
 from nodepoolset.preview.results import (
     Difference,
     FleetPreview,
@@ -22,6 +21,7 @@ from nodepoolset.preview.results import (
     SelectedNodes,
     SpareCapacitySaving,
 )
+from nodepoolset.rollout.model.amounts import amounts_in_words
 from nodepoolset.rollout.model.text import counted, listed, named, quoted, span
 
 _TIMELINE_WIDTH = 30

@@ -4,15 +4,18 @@ import asyncio
 import time
 from collections.abc import Callable, Collection
 from http import HTTPStatus
+from typing import NamedTuple
 
 import structlog
+from pydantic import ValidationError
 
 from nodepoolset.api import names
+from nodepoolset.api.base import describe
 from nodepoolset.api.names import namespace_of
 from nodepoolset.api.quota import SetShares, SurgeQuota
 from nodepoolset.cluster.api import OURS, Api, ApiError, Json, path
 from nodepoolset.cluster.tasks import Tasks
-from nodepoolset.cluster.watch import Watch
+from nodepoolset.cluster.watch import Watch, key_of
 from nodepoolset.rollout.model.quota import Unreadable
 from nodepoolset.rollout.model.text import quoted
 from nodepoolset.rollout.quota import settle
@@ -24,13 +27,27 @@ _WRITE_EVERY = 0.05
 _RETRY_AFTER = 2.0
 
 
+class _Invalid(NamedTuple):
+    """It holds only the sets that name it."""
+
+    name: str
+    mistake: str
+
+
+def _quota_of(body: Json) -> SurgeQuota | _Invalid:
+    try:
+        return SurgeQuota.model_validate(body)
+    except ValidationError as error:
+        return _Invalid(key_of(body), quoted(describe(error)[0], 300))
+
+
 class Quotas:
     def __init__(self, api: Api, tasks: Tasks, namespaces: Collection[str]) -> None:
         """`namespaces` are those whose sets this operator has. Empty means all."""
         self._api = api
         self._tasks = tasks
         self._namespaces = namespaces
-        self._watch = Watch(api, path(OURS, names.QUOTA_PLURAL), SurgeQuota.model_validate)
+        self._watch = Watch(api, path(OURS, names.QUOTA_PLURAL), _quota_of)
         self._watch.listeners.append(self._on_change)
         self._started = False
         self._users: dict[str, tuple[str, Callable[[], None]]] = {}
@@ -67,12 +84,18 @@ class Quotas:
             return Unreadable(
                 f"Cannot write SurgeQuota {name}: {quoted(refusal, 300)}. Upgrade the chart"
             )
-        missing = Unreadable(f"There is no SurgeQuota {name}. Create it, or remove surgeQuota")
-        return self._watch.items.get(name) or missing
+        if isinstance(quota := self._watch.items.get(name), _Invalid):
+            return Unreadable(f"SurgeQuota {name} is not valid: {quota.mistake}. Correct it")
+        return quota or Unreadable(
+            f"There is no SurgeQuota {name}. Create it, or remove surgeQuota"
+        )
 
     def known(self) -> list[SurgeQuota]:
         """Empty on a standby, which does not watch them, and while the watch is broken."""
-        return list(self._watch.items.values()) if self._watch.current else []
+        return self._valid() if self._watch.current else []
+
+    def _valid(self) -> list[SurgeQuota]:
+        return [each for each in self._watch.items.values() if isinstance(each, SurgeQuota)]
 
     def report(self, key: str, record: SetShares | None) -> None:
         """`record` must be from a status that is stored."""
@@ -84,10 +107,8 @@ class Quotas:
     def forget(self, key: str) -> None:
         self._users.pop(key, None)
         self._records.pop(key, None)
-        held = (
-            n for n, q in self._watch.items.items() if any(h.set == key for h in q.status.holders)
-        )
-        self._request(*held)
+        held = (q for q in self._valid() if any(h.set == key for h in q.status.holders))
+        self._request(*(quota.metadata.name for quota in held))
 
     def _start(self) -> None:
         if not self._started:
@@ -101,22 +122,25 @@ class Quotas:
             self._due.update(quotas)
             self._woken.set()
 
-    def _on_change(self, before: SurgeQuota | None, after: SurgeQuota | None) -> None:
+    def _on_change(
+        self, before: SurgeQuota | _Invalid | None, after: SurgeQuota | _Invalid | None
+    ) -> None:
         if not (quota := after or before):
             self._request(*self._watch.items)
             self._wake(None)
             return
-        self._request(name := quota.metadata.name)
-        if not (before and after) or (before.spec, _stalled(before)) != (
-            after.spec,
-            _stalled(after),
+        self._request(name := quota.name if isinstance(quota, _Invalid) else quota.metadata.name)
+        if (
+            isinstance(before, SurgeQuota)
+            and isinstance(after, SurgeQuota)
+            and (before.spec, _stalled(before)) == (after.spec, _stalled(after))
         ):
+            old, new = ({each.set: each for each in q.status.holders} for q in (before, after))
+            for key in self._users.keys() & (old.keys() | new.keys()):
+                if old.get(key) != new.get(key):
+                    self._users[key][1]()
+        else:
             self._wake(name)
-            return
-        old, new = ({each.set: each for each in q.status.holders} for q in (before, after))
-        for key in self._users.keys() & (old.keys() | new.keys()):
-            if old.get(key) != new.get(key):
-                self._users[key][1]()
 
     def _wake(self, name: str | None) -> None:
         for used, wake in self._users.values():
@@ -133,7 +157,7 @@ class Quotas:
     async def _write_or_retry(self, name: str) -> None:
         refusal = None
         try:
-            if quota := self._watch.items.get(name):
+            if isinstance(quota := self._watch.items.get(name), SurgeQuota):
                 await self._write(quota)
         except ApiError as error:
             # After a conflict the watch shows the other write, which asks for the next attempt.

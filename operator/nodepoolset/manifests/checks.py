@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nodepoolset.api import names
 from nodepoolset.api.base import Model, describe, did_you_mean
-from nodepoolset.api.quota import MACHINES, SurgeQuota
+from nodepoolset.api.quota import PLAIN_RESOURCES, RESOURCE, SurgeQuota
 from nodepoolset.api.resource import Metadata, NodePoolSet, Stored
 from nodepoolset.api.spec import HAS_SIZES, Spec
 from nodepoolset.api.values import DNS_LABEL, LabelKey, LabelValue
@@ -28,7 +28,6 @@ _METADATA = (
 _MAX_NAME_LENGTH = 63
 _MAX_QUOTA_NAME_LENGTH = 253
 _MAX_UNKNOWN_KEYS = 20
-_PLAIN_RESOURCES = (MACHINES, "cpu", "memory", "ephemeral-storage", "pods")
 _LABEL = TypeAdapter(tuple[LabelKey, LabelValue])
 _M = TypeVar("_M", bound=Model)
 
@@ -81,9 +80,8 @@ def check_quota(document: dict[str, Any]) -> CheckedQuota:
     mistakes += _mistakes_in_metadata(meta, _MAX_QUOTA_NAME_LENGTH)
     mistakes += _listed_twice("spec.namespaces", quota.spec.namespaces)
     for resource in quota.spec.limits:
-        # The API server takes any name, and a limit that no Node matches would bound nothing.
-        if not (resource in _PLAIN_RESOURCES or re.match("hugepages-|.+/.", resource)):
-            hint = did_you_mean(resource, [*_PLAIN_RESOURCES, "nvidia.com/gpu"])
+        if not re.fullmatch(RESOURCE, resource):
+            hint = did_you_mean(resource, [*PLAIN_RESOURCES, "nvidia.com/gpu"])
             fix = hint or "use machines, or a name such as cpu or nvidia.com/gpu"
             mistakes.append(f"spec.limits.{resource}: is not a resource of a Node; {fix}")
     return CheckedQuota(name, None if mistakes else quota, [quoted(each) for each in mistakes])

@@ -91,6 +91,7 @@ def _add_entry(order: Order, ctx: PlanContext, after: After, reading: Reading) -
     differing, soak_left = [], None
     if held and isinstance(leader := reading.leaders.get(key), LeaderReading):
         ours, theirs = _templates_of(ctx.resource), _templates_of(leader.resource)
+        order.notes += _not_tried(key, leader.resource, held)
         awaited = [name for name in ours if name in theirs]
         # A pool that the other set lacks goes with the pools that both have.
         if all(pool.entry in theirs for pool in held):
@@ -148,6 +149,19 @@ def _not_ordered(ctx: PlanContext, after: After, key: str, pool: Pool) -> Note:
         f"Pool {pool.name} ({quoted(rollout.change)}) does not wait for set {key}, because {why}"
     )
     return Note(reason="NotOrdered", message=message)
+
+
+def _not_tried(key: str, leader: NodePoolSet, held: list[Pool]) -> Iterator[Note]:
+    theirs = {pool.name: pool for pool in leader.spec.node_pools}
+    for name in dict.fromkeys(pool.entry for pool in held):
+        if name not in theirs:
+            why = "it has no such pool. This one waits for the pools that both sets have"
+        elif theirs[name].replicas == 0 and not theirs[name].autoscaling:
+            why = "that pool has no nodes there"
+        else:
+            continue
+        message = f"Set {key} does not try the change of pool {name} first, because {why}"
+        yield Note(reason="NotTried", message=message)
 
 
 def _differences(after: After, ours: PoolTemplate, theirs: PoolTemplate) -> Iterator[str]:

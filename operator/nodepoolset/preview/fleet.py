@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from nodepoolset.api.status import Reason
 from nodepoolset.preview.linked import LeaderReading, LeaderReadings, QuotaReading
 from nodepoolset.preview.results import FleetPreview, Follows, Preview, QuotaPeak, Wave
 from nodepoolset.preview.waves import waves_of
@@ -69,6 +70,8 @@ def _why_unknown(found: Preview, changing: Mapping[str, Preview]) -> str | None:
         return "the cluster is too large to simulate"
     if not found.forecast.finishes:
         return "the rollout gets stuck"
+    if any(each.reason == Reason.SURGE_QUOTA for each in found.warnings):
+        return "its SurgeQuota blocks the rollout"
     for each in _awaited(found):
         if each.blocks:
             return "after blocks the rollout"

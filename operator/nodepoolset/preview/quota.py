@@ -8,10 +8,10 @@ from typing import Any
 from nodepoolset.api.quota import MACHINES, QuotaStatus, SurgeQuota
 from nodepoolset.api.resource import NodePoolSet
 from nodepoolset.api.status import Blocker, Reason
-from nodepoolset.preview.amounts import amount_in_words, amounts_in_words
 from nodepoolset.preview.linked import QuotaReading
 from nodepoolset.preview.machine_sizes import Size, size_of
 from nodepoolset.preview.results import Note, PoolChange
+from nodepoolset.rollout.model.amounts import amount_in_words, amounts_in_words
 from nodepoolset.rollout.model.cluster import Cluster
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.desired import DesiredPool

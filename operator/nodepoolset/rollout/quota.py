@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 
 from nodepoolset.api.names import namespace_of
 from nodepoolset.api.quota import Holder, QuotaStatus, QuotaSummary, SetShares, SurgeQuota
+from nodepoolset.rollout.model.amounts import amounts_in_words
 from nodepoolset.rollout.model.quota import (
     could_be_served,
     how_many_fit,
@@ -39,7 +40,7 @@ def settle(
         used={resource: used[resource] for resource in limits},
         holders=holders,
         summary=QuotaSummary(
-            used=", ".join(f"{name} {used[name]}/{limits[name]}" for name in sorted(limits)),
+            used=amounts_in_words(used, limits),
             holders=listed([h.set for h in holders if any(share.machines for share in h.pools)]),
             waiting=sum(any(share.wants for share in holder.pools) for holder in holders),
         ),
@@ -73,7 +74,8 @@ def _with_grants(quota: SurgeQuota, holders: list[Holder]) -> list[Holder]:
     """What the longest waiter lacks is kept for it, so small machines cannot starve a large one."""
     limits = limits_of(quota)
     shares = {(holder.set, share.pool): share for holder in holders for share in holder.pools}
-    free, stalled = left_by(shares.values(), limits), [s for s in shares.values() if s.stalled]
+    free = left_by(shares.values(), limits)
+    kept = [share for share in shares.values() if share.stalled or share.outside_window]
     waiting = (key for key, share in shares.items() if share.wants and _may_draw(quota, key[0]))
     for key in sorted(waiting, key=lambda key: (shares[key].since or 0, key)):
         share = shares[key]
@@ -82,7 +84,7 @@ def _with_grants(quota: SurgeQuota, holders: list[Holder]) -> list[Holder]:
             changes = {"machines": share.machines + count, "wants": share.wants - count}
             shares[key] = share.model_copy(update=changes)
         else:
-            count = least_grant(share) if could_be_served(share, stalled, limits) else 0
+            count = least_grant(share) if could_be_served(share, kept, limits) else 0
         free = {name: left - count * share.size.get(name, 0) for name, left in free.items()}
     return [
         holder.model_copy(update={"pools": [shares[holder.set, s.pool] for s in holder.pools]})

@@ -45,7 +45,7 @@ def mistake_in_after(ctx: PlanContext) -> str | None:
 
 def held_by_leaders(ctx: PlanContext, pool: Pool) -> Wait | None:
     entries = [each for each in ctx.resource.spec.after or () if _orders(ctx, each, pool)]
-    if not entries or _returns_to_previous_template(ctx, pool):
+    if not entries:
         return None
     if mistake := mistake_in_after(ctx):
         return Wait.blocked(Reason.INVALID_SPEC, mistake)
@@ -59,29 +59,13 @@ def _orders(ctx: PlanContext, after: After, pool: Pool) -> bool:
     rollout, desired = pool.ledger.rollout, pool.desired
     if not (rollout and desired) or rollout.cause is not RolloutCause.UPDATE or rollout.started:
         return False
-    if desired.existing or rollout.from_revision == desired.revision:
+    if rollout.returns or desired.existing or rollout.from_revision == desired.revision:
         return False
     before, fields = (
         ctx.stored_history.template_of(rollout.from_revision),
         after.ordered_fields,
     )
     return before is None or values_of(before, fields) != values_of(desired.stored_template, fields)
-
-
-def _returns_to_previous_template(ctx: PlanContext, pool: Pool) -> bool:
-    """To apply again what was taken back is no return, so this counts the moves back and forth."""
-    rollout, desired = pool.ledger.rollout, pool.desired
-    if not (rollout and desired):
-        return False
-    entries = ctx.stored_history.entries
-    step, count = (desired.revision, rollout.from_revision), 0
-    for number in sorted(entries.keys() - {rollout.number}, reverse=True):
-        own = entries[number].progress.pools.get(pool.name)
-        if own and own.started and own.from_revision != own.revision:
-            if (own.from_revision, own.revision) != step:
-                break
-            step, count = (own.revision, own.from_revision), count + 1
-    return count % 2 == 1
 
 
 def _awaited_of(ctx: PlanContext, after: After, pool: Pool) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from nodepoolset.api.history import Entry
 from nodepoolset.api.resource import NodePoolSet
-from nodepoolset.api.rollouts import PoolTemplate
+from nodepoolset.api.rollouts import PoolTemplate, RolloutCause
 from nodepoolset.api.spec import NodePool, Spec
 from nodepoolset.api.status import PoolStatus
 from nodepoolset.rollout.model.templates import revision_for, template_in
@@ -26,6 +26,18 @@ class History:
 
     def template_of(self, revision: str) -> PoolTemplate | None:
         return self._by_revision.get(revision)
+
+    def is_return(self, pool: str, from_revision: str, revision: str) -> bool:
+        """Whether this move takes back the pool's last one, and that one took nothing back itself.
+
+        Each entry says whether it did, since the entry before it may be pruned.
+        """
+        entries = (self.entries[number] for number in sorted(self.entries, reverse=True))
+        for own in (entry.progress.pools.get(pool) for entry in entries):
+            if own and own.started and own.from_revision != own.revision:
+                undone = (own.from_revision, own.revision) == (revision, from_revision)
+                return undone and own.cause is RolloutCause.UPDATE and not own.returns
+        return False
 
     @cached_property
     def _by_revision(self) -> dict[str, PoolTemplate]:

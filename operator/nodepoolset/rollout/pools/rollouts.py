@@ -63,6 +63,7 @@ def _next_rollout(
         running = (member.revision for member in pool.members if member.differs)
         from_revision = last_revision if revised else next(running, desired.revision)
     owes = before and before.cause is not _CREATE and (before.started or before.owes_after_pool)
+    returns = cause is _UPDATE and history.is_return(pool.name, from_revision, desired.revision)
     return Rollout(
         id=ctx.new_token(),
         first_number=_first_number(before, history.template_of(last_revision), desired),
@@ -71,6 +72,7 @@ def _next_rollout(
         from_revision=from_revision,
         target=_target_of(desired),
         since=ctx.now,
+        returns=returns or None,
         owes_after_pool=True if owes and pool.hooks.after_pool else None,
     )
 
@@ -162,6 +164,7 @@ def _recover(ctx: PlanContext, pool: Pool, desired: DesiredPool, history: Histor
             target=_target_of(desired),
             since=entry.since,
             started=own.started,
+            returns=own.returns,
         )
     return revision_for(history.latest.templates[pool.entry]) if pool.name == pool.entry else ""
 

@@ -7,6 +7,7 @@ quota shows the serial of that record, so a stale cache cannot make the set use 
 from nodepoolset.api.quota import PoolShare, SetShares, SurgeQuota
 from nodepoolset.api.status import Reason
 from nodepoolset.rollout.capacity.machine_size import machine_size
+from nodepoolset.rollout.model.amounts import amounts_in_words
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.progress import is_overdue
@@ -136,6 +137,7 @@ class QuotaShares:
             replicas=pool.ledger.replicas if pool.desired or not before else before.replicas,
             machines=machines,
             stalled=bool(machines and (pool.observed.frozen or is_overdue(ctx, pool))) or None,
+            outside_window=bool(machines and pool.outside_window) or None,
         )
         return self._asking(pool, share, wants, size_is_known=size is not None) if wants else share
 
@@ -185,16 +187,18 @@ class QuotaShares:
             )
         for name, limit in sorted(self._limits.items()):
             if (needed := share.size.get(name, 0) * count) > limit:
+                takes, has = (amounts_in_words({name: each}) for each in (needed, limit))
                 return (
-                    f"The pool needs {counted(count, 'extra machine')} at once, which takes {name} "
-                    f"{needed}, and all of SurgeQuota {self._name} is {name} {limit}. Raise that "
-                    "limit, or use RollingUpdate with maxSurge: 0"
+                    f"The pool needs {counted(count, 'extra machine')} at once, which takes "
+                    f"{takes}, and all of SurgeQuota {self._name} is {has}. Raise that limit, or "
+                    "use RollingUpdate with maxSurge: 0"
                 )
         return None
 
     def _wait_for(self, share: PoolShare) -> Wait:
         quota = self._quota
-        if quota and not could_be_served(share, shares_in(quota), self._limits):
+        stalled = [each for each in shares_in(quota) if each.stalled] if quota else []
+        if quota and not could_be_served(share, stalled, self._limits):
             holders = quota.status.holders
             sets = [each.set for each in holders if any(own.stalled for own in each.pools)]
             message = (

@@ -114,6 +114,7 @@ def progress_of(entry: Entry, status: Status, history: History, now: float) -> P
                 change=rollout.change,
                 from_revision=rollout.from_revision,
                 revision=pool.revision,
+                returns=rollout.returns,
                 approved=rollout.approved,
                 started=rollout.started,
             )

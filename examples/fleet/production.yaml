@@ -2,10 +2,10 @@
 apiVersion: nodepoolset.dev/v1alpha1
 kind: NodePoolSet
 metadata:
-  name: prod
+  name: production
   labels:
     fleet: shop
-    env: prod
+    env: production
 spec:
   backend:
     name: fake
