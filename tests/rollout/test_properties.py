@@ -61,6 +61,10 @@ def test_random_rollouts_with_a_quota_or_waves_are_safe_and_finish():
     assert roll_at_random(range(9000, 9040), fleet=1)["finished"] >= 30
 
 
+def test_a_pod_on_a_node_that_joined_in_its_removal_counts_against_other_removals():
+    assert roll_at_random([9178], fleet=1) == {"finished": 1}
+
+
 def test_random_rollouts_in_place_are_safe_and_finish():
     assert roll_at_random(range(6000, 6040), in_place=1)["finished"] >= 25
 

@@ -59,6 +59,19 @@ def test_a_removal_follows_a_machine_that_the_provider_names_late(world):
     assert (named.step, named.ticket.machine) == (Step.REMOVING, named.machine.id)
 
 
+def test_a_removal_names_a_node_that_registers_after_it_began(world):
+    """Other removals count the pods on that node against their PDBs only if it does."""
+    world.create(pool_set(pool("a", 1)))
+    world.update(image="v2")
+    world.run_until(lambda: world.referee.removed)
+    observed = planner.observe(world.driver.snapshot(world.resource), world.agenda.now)
+    [member] = [member for _, member in observed.ctx.members() if member.step is Step.REMOVING]
+    tickets.load(observed.ctx.pools[0], [member.ticket.model_copy(update={"node": None})])
+    assert member.ticket.node is None
+    planner.sync(observed)
+    assert member.ticket.node == member.node.name
+
+
 def test_the_diagram_in_the_docs_shows_the_transition_table():
     page = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
     arrows = re.findall(r"^ +(\S+) --> ([^\s:]+)", page, re.MULTILINE)

@@ -86,7 +86,7 @@ def record_machine(member: Member) -> None:
 
 
 def record_node(member: Member) -> None:
-    """The booting machine has registered its Node."""
+    """The machine has registered its Node, perhaps after its removal began."""
     _update(member, node=member.name)
 
 

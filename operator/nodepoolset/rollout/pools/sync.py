@@ -149,6 +149,8 @@ class _LedgerSync:
                 tickets.close(member)
             elif member.node:
                 tickets.record_node(member)
+        elif ticket and member.node and ticket.node is None:
+            tickets.record_node(member)  # other removals count the pods on it by this name
 
     def _had_a_node(self, member: Member, ticket: Ticket) -> bool:
         running = member.machine.state is MachineState.RUNNING
