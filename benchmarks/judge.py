@@ -123,7 +123,7 @@ def report_operator(sandbox, process, judge):
 
 
 async def report_rest(sandbox, process):
-    used, writes = cpu_seconds(process), writes_of(sandbox, "operator")
+    writes, used = writes_of(sandbox, "operator"), cpu_seconds(process)
     await asyncio.sleep(REST)
     share, writes = (cpu_seconds(process) - used) / REST, writes_of(sandbox, "operator") - writes
     say(f"at rest: {share:.1%} of a core, {writes:.0f} writes, {peak_mib(process):.0f} MiB")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nodepoolset.sandbox.sandbox import Sandbox
 from tests.support.client import Client
-from tests.support.replica import metric
+from tests.support.replica import samples
 
 FLAGS = ("--listen=127.0.0.1:0", "--lease=default/bench")
 
@@ -30,8 +30,9 @@ def watched_sandbox(**options):
 
 def writes_of(sandbox, operator):
     """Counts the operator's API writes, including evictions but not Lease renewals."""
-    total = metric(sandbox, operator, "nodepoolset_api_requests_total")
-    return total - metric(sandbox, operator, "nodepoolset_api_requests_total", method="GET")
+    requests = samples(sandbox, operator, "nodepoolset_api_requests_total")
+    assert requests
+    return sum(each.value for each in requests if each.labels["method"] != "GET")
 
 
 def spread(figures):

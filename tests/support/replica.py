@@ -24,9 +24,12 @@ def fetch(sandbox, name, page):
         return reply.status, reply.read().decode()
 
 
-def metric(sandbox, name, sample, **labels):
+def samples(sandbox, name, sample):
     families = text_string_to_metric_families(fetch(sandbox, name, "/metrics")[1])
-    samples = (each for family in families for each in family.samples)
-    found = [s.value for s in samples if s.name == sample and labels.items() <= s.labels.items()]
+    return [each for family in families for each in family.samples if each.name == sample]
+
+
+def metric(sandbox, name, sample, **labels):
+    found = [s.value for s in samples(sandbox, name, sample) if labels.items() <= s.labels.items()]
     assert found, f"no {sample} with {labels}"
     return sum(found)

@@ -1,8 +1,9 @@
 """Plain JSON calls to one API server. The client's models use 100 times as much memory."""
 
+import asyncio
 import copy
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -23,6 +24,8 @@ NOT_LEADING = "this replica no longer holds the Lease"
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
 _PAGE = 500
+# Each call that runs at once needs a TLS connection, and thousands of handshakes stall both ends.
+MAX_CONCURRENT_CALLS = 128
 # If the server has not ended a watch on time, the connection is assumed to be dead.
 WATCH_SERVER_TIMEOUT = 20
 WATCH_CLIENT_TIMEOUT = WATCH_SERVER_TIMEOUT + 5
@@ -69,11 +72,15 @@ class Api:
         self.fence: Callable[[], bool] = lambda: True
         """Called before each write. If it returns False, the write is not sent."""
         self.on_request: Callable[[str], None] = lambda method: None
+        self._turns: AbstractAsyncContextManager[object] = nullcontext()
 
     def fenced(self, fence: Callable[[], bool]) -> "Api":
-        """The same connection, but it sends writes only while `fence` returns True."""
+        """The same connection, but it sends writes only while `fence` returns True.
+
+        Its calls wait for each other beyond a limit. Those of the original, for the Lease, do not.
+        """
         result = copy.copy(self)
-        result.fence = fence
+        result.fence, result._turns = fence, asyncio.Semaphore(MAX_CONCURRENT_CALLS)
         return result
 
     async def close(self) -> None:
@@ -138,7 +145,10 @@ class Api:
         query: Mapping[str, str | int] | None = None,
     ) -> Json:
         with self._transport():
-            async with await self._send(method, at, body, content_type, query, _TIMEOUT) as reply:
+            async with (
+                self._turns,
+                await self._send(method, at, body, content_type, query, _TIMEOUT) as reply,
+            ):
                 result: Json = from_json(await reply.read())
                 return result
 

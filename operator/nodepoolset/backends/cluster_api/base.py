@@ -17,7 +17,6 @@ from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api import growth, removal
 from nodepoolset.backends.cluster_api.inventory import inventory_of
 from nodepoolset.backends.cluster_api.served import why_unsupported
-from nodepoolset.backends.cluster_api.shared_watch import SharedWatch
 from nodepoolset.backends.cluster_api.unit_client import Layout, UnitClient, as_provider_call
 from nodepoolset.backends.cluster_api.units import (
     DELETING,
@@ -33,6 +32,7 @@ from nodepoolset.backends.cluster_api.units import (
 from nodepoolset.backends.documents import merged
 from nodepoolset.backends.protocol import Backend, ConfigT, Context
 from nodepoolset.cluster.api import ApiError, Json, path, tolerating
+from nodepoolset.cluster.shared_watch import SharedWatch
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.errors import Failed, RetryAfter
 from nodepoolset.rollout.model.provider import (
@@ -67,7 +67,7 @@ class MachineBackend(Backend[ConfigT]):
         self._clusters = Watch(
             self.client.api, self._clusters_at, dict, fieldSelector=self._by_name
         )
-        self._watches: list[Watch[Json] | SharedWatch] = [self.client.owners, self._clusters]
+        self._watches: list[Watch[Json] | SharedWatch[Json]] = [self.client.owners, self._clusters]
         self._watches += self.client.shared
         self._inventory: Inventory | None = None
         self._locks = WeakValueDictionary[str, asyncio.Lock]()

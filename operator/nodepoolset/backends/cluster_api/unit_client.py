@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from nodepoolset.api import names
 from nodepoolset.api.status import Reason
 from nodepoolset.backends.cluster_api.served import ServedApi
-from nodepoolset.backends.cluster_api.shared_watch import SharedWatch, slim
 from nodepoolset.backends.cluster_api.units import (
     CAPI,
     DEPLOYMENT_LABEL,
@@ -23,9 +22,10 @@ from nodepoolset.backends.cluster_api.units import (
     is_deleting,
     name_of,
 )
-from nodepoolset.backends.documents import at
+from nodepoolset.backends.documents import at, merged
 from nodepoolset.backends.protocol import Context
 from nodepoolset.cluster.api import ApiError, Json, path
+from nodepoolset.cluster.shared_watch import SharedWatch
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.errors import Failed, RetryAfter
 
@@ -52,6 +52,12 @@ def as_provider_call() -> Iterator[None]:
         raise Failed(Reason.PROVIDER_ERROR, error.message) from error
 
 
+def _slim(item: Json) -> Json:
+    if item["kind"] == "MachineDeployment":  # Its managedFields tell who sets the replicas.
+        return item
+    return item | {"metadata": merged(item["metadata"], {"managedFields": None})}
+
+
 class UnitClient:
     def __init__(self, context: Context, layout: Layout) -> None:
         self.api = ServedApi(context.api)
@@ -59,8 +65,11 @@ class UnitClient:
         self.layout = layout
         self._context = context
         self._set_selector = f"{names.SET_LABEL}={context.name}"
-        self.owners = Watch(self.api, layout.owners, slim, labelSelector=self._set_selector)
-        self.shared = [SharedWatch(context.api, self.path(kind)) for kind in _KINDS]
+        self.owners = Watch(self.api, layout.owners, _slim, labelSelector=self._set_selector)
+        self.shared = [
+            SharedWatch(context.api, self.path(kind), _slim, via=ServedApi(context.api))
+            for kind in _KINDS
+        ]
         """The MachineDeployments, MachineSets and Machines of the whole namespace."""
 
     def path(self, kind: str, name: str = "") -> str:

@@ -49,9 +49,10 @@ from nodepoolset.backends.protocol import (
     Template,
 )
 from nodepoolset.cluster.api import ApiError, Json, tolerating
-from nodepoolset.cluster.watch import Watch
+from nodepoolset.cluster.shared_watch import SharedWatch
 from nodepoolset.cluster.wire import taint_to_wire
 
+_Object = FakeCloud | FakeGroup | FakeMachine
 _LABEL_VALUE: TypeAdapter[str] = TypeAdapter(LabelValue)
 
 
@@ -80,14 +81,11 @@ class FakeBackend(Backend[Config]):
         super().__init__(context, config)
         self._api = context.workload
         self._owner = {resources.NAMESPACE_LABEL: context.namespace, names.SET_LABEL: context.name}
-        selector = ",".join(f"{key}={value}" for key, value in self._owner.items())
-        self._clouds = Watch(self._api, CLOUDS, FakeCloud.model_validate)
-        self._groups = Watch(self._api, GROUPS, FakeGroup.model_validate, labelSelector=selector)
-        self._machines = Watch(
-            self._api, MACHINES, FakeMachine.model_validate, labelSelector=selector
-        )
-        self._watches: list[Watch[Any]] = [self._clouds, self._groups, self._machines]
-        self._existing = ExistingGroups(context)
+        self._clouds = SharedWatch(self._api, CLOUDS, FakeCloud.model_validate)
+        self._groups = SharedWatch(self._api, GROUPS, FakeGroup.model_validate)
+        self._machines = SharedWatch(self._api, MACHINES, FakeMachine.model_validate)
+        self._watches: list[SharedWatch[Any]] = [self._clouds, self._groups, self._machines]
+        self._existing = ExistingGroups(context, self._groups, self._machines)
         self._claims = Claims(context, self._owner)
         self._changed = asyncio.Event()
         self._inventory: Inventory | None = None
@@ -121,33 +119,39 @@ class FakeBackend(Backend[Config]):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-
-            def follow(watches: Iterable[Watch[Any]]) -> None:
-                for watch in watches:
-                    watch.listeners.append(lambda before, after: self._changed.set())
-                    tasks.create_task(watch.run())
-
-            follow(self._watches)
+            for watch in self._watches:
+                watch.listeners.append(self._on_change)
+                tasks.create_task(watch.run())
             while True:
                 await self._changed.wait()
                 self._changed.clear()
-                if watches := self._existing.new_watches(self._groups.items.values()):
-                    self._watches += watches
-                    follow(watches)
                 inventory = self._read()
                 await asyncio.sleep(seconds(self._cloud.read_lag))
                 self._inventory = inventory or self._inventory
                 self.context.wake()
 
+    def _on_change(self, before: _Object | None, after: _Object | None) -> None:
+        if not (before or after) or any(map(self._concerns, filter(None, (before, after)))):
+            self._changed.set()
+
+    def _concerns(self, item: _Object) -> bool:
+        if isinstance(item, FakeCloud):
+            return item.metadata.name == self.config.cloud
+        group = item.spec.group if isinstance(item, FakeMachine) else item.metadata.name
+        return self._is_ours(item) or self._existing.has(group)
+
+    def _is_ours(self, item: FakeGroup | FakeMachine) -> bool:
+        return self._owner.items() <= item.metadata.labels.items()
+
     def _read(self) -> Inventory | None:
-        machines = self._machines.items.values()
-        complete = all(machine.spec.group in self._groups.items for machine in machines)
+        groups = {name: each for name, each in self._groups.items.items() if self._is_ours(each)}
+        machines = list(filter(self._is_ours, self._machines.items.values()))
+        complete = all(machine.spec.group in groups for machine in machines)
         if not complete or not all(watch.current for watch in self._watches):
             return None
-        groups = self._groups.items.items()
         settled = {
             name: group
-            for name, group in groups
+            for name, group in groups.items()
             if ADOPTING_ANNOTATION not in group.metadata.annotations
             if not self._existing.includes(group)
         }
@@ -247,7 +251,8 @@ class FakeBackend(Backend[Config]):
             )
         elif ADOPTING_ANNOTATION not in group.metadata.annotations:
             return
-        unseen = [m.metadata.name for m in machines if m.metadata.name not in self._machines.items]
+        seen = {name for name, each in self._machines.items.items() if self._is_ours(each)}
+        unseen = [m.metadata.name for m in machines if m.metadata.name not in seen]
         for each in unseen:
             patch = {"metadata": {"labels": labels | {resources.GROUP_LABEL: name}}}
             await self._api.merge(f"{MACHINES}/{each}", patch)

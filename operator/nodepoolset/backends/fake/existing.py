@@ -1,8 +1,7 @@
 """Lists the fake groups that someone else defines."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from nodepoolset.api import names
 from nodepoolset.backends.fake.limits import is_changed, owners_limits
@@ -10,13 +9,11 @@ from nodepoolset.backends.fake.nodes import machine_size_of
 from nodepoolset.backends.fake.objects import machine_of
 from nodepoolset.backends.fake.resources import (
     DEFAULT_ZONE,
-    GROUPS,
-    MACHINES,
     FakeGroup,
     FakeMachine,
 )
 from nodepoolset.backends.protocol import Context, Existing, Group, Machine
-from nodepoolset.cluster.watch import Watch
+from nodepoolset.cluster.shared_watch import SharedWatch
 
 
 def refusal_of(group: FakeGroup, our_set: str) -> str | None:
@@ -28,19 +25,17 @@ def refusal_of(group: FakeGroup, our_set: str) -> str | None:
 
 
 class ExistingGroups:
-    def __init__(self, context: Context) -> None:
+    def __init__(
+        self, context: Context, groups: SharedWatch[FakeGroup], machines: SharedWatch[FakeMachine]
+    ) -> None:
         self._listed = context.existing
         self._set = f"{context.namespace}/{context.name}"
-        self._groups = Watch(context.workload, GROUPS, FakeGroup.model_validate)
-        self._machines = Watch(context.workload, MACHINES, FakeMachine.model_validate)
-        self._watching = False
+        self._groups = groups
+        self._machines = machines
 
-    def new_watches(self, ours: Iterable[FakeGroup]) -> list[Watch[Any]]:
-        """No label selects these groups, so only a set that has any watches the whole cloud."""
-        if self._watching or not (self._listed or any(group.claimed for group in ours)):
-            return []
-        self._watching = True
-        return [self._groups, self._machines]
+    def has(self, name: str) -> bool:
+        group = self._groups.items.get(name)
+        return name in self._listed or bool(group and group.claimed and group.owner == self._set)
 
     def includes(self, group: FakeGroup) -> bool:
         pool = self._listed.get(group.metadata.name)
@@ -50,8 +45,8 @@ class ExistingGroups:
         return group.claimed or pool == group.metadata.labels.get(names.POOL_LABEL, "")
 
     def groups(self) -> Iterator[Group]:
-        for name, group in sorted(self._groups.items.items()):
-            if self.includes(group):
+        for name in sorted(filter(self.has, self._groups.items)):
+            if self.includes(group := self._groups.items[name]):
                 machines = sorted(self._machines.items.items())
                 yield self._group_of(group, [m for _, m in machines if m.spec.group == name])
 

@@ -1,39 +1,34 @@
 """One cache of a collection, for all the sets that read it."""
 
 import asyncio
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, NamedTuple
 
-from nodepoolset.backends.cluster_api.served import ServedApi
-from nodepoolset.backends.documents import merged
 from nodepoolset.cluster.api import Api, Json
-from nodepoolset.cluster.watch import Listener, Outage, Watch
+from nodepoolset.cluster.watch import Listener, Outage, T, Watch
 
 
 class _Running(NamedTuple):
-    watch: Watch[Json]
+    watch: Watch[Any]
     task: asyncio.Task[None]
 
 
 _running: dict[tuple[Api, str], _Running] = {}
 
 
-def slim(item: Json) -> Json:
-    if item["kind"] == "MachineDeployment":  # Its managedFields tell who sets the replicas.
-        return item
-    return item | {"metadata": merged(item["metadata"], {"managedFields": None})}
-
-
-class SharedWatch:
+class SharedWatch(Generic[T]):
     """Reads like a `Watch`. The watch behind it lasts for as long as any of its readers runs."""
 
-    def __init__(self, api: Api, at: str) -> None:
-        self.listeners: list[Listener[Json]] = []
+    def __init__(
+        self, api: Api, at: str, parse: Callable[[Json], T], *, via: Api | None = None
+    ) -> None:
+        """Readers of the same `api` and `at` share a watch. It makes its requests with `via`."""
+        self.listeners: list[Listener[T]] = []
         self._key = (api, at)
-        self._watch = Watch(ServedApi(api), at, slim)
+        self._watch = Watch(via or api, at, parse)
 
     @property
-    def items(self) -> Mapping[str, Json]:
+    def items(self) -> Mapping[str, T]:
         return self._watch.items
 
     @property
@@ -58,6 +53,6 @@ class SharedWatch:
                 del _running[self._key]
                 task.cancel()
 
-    def _notify(self, before: Json | None, after: Json | None) -> None:
+    def _notify(self, before: T | None, after: T | None) -> None:
         for listener in self.listeners:
             listener(before, after)
