@@ -57,6 +57,7 @@ def test_random_rollouts_of_existing_groups_are_safe_and_finish():
     assert roll_at_random(range(8000, 8040), in_place=0, existing=1)["finished"] >= 30
 
 
+@pytest.mark.long
 def test_random_rollouts_with_a_quota_or_waves_are_safe_and_finish():
     assert roll_at_random(range(9000, 9040), fleet=1)["finished"] >= 30
 
@@ -65,6 +66,7 @@ def test_a_pod_on_a_node_that_joined_in_its_removal_counts_against_other_removal
     assert roll_at_random([9178], fleet=1) == {"finished": 1}
 
 
+@pytest.mark.long
 def test_random_rollouts_in_place_are_safe_and_finish():
     assert roll_at_random(range(6000, 6040), in_place=1)["finished"] >= 25
 
@@ -133,6 +135,7 @@ SABOTAGE = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("what", SABOTAGE)
 def test_they_catch_an_operator_that(what, monkeypatch):
     owner, name, answer, complaint = SABOTAGE[what]
