@@ -47,6 +47,15 @@ async def observed(backend, condition=lambda groups: True):
             await asyncio.sleep(0.02)
 
 
+async def ensured(backend, group):
+    """It tries again after a conflict with Cluster API's own writes, as the planner does."""
+    async with asyncio.timeout(60):
+        while True:
+            with suppress(RetryAfter):
+                return await backend.ensure(group)
+            await asyncio.sleep(0.02)
+
+
 @on_the_rig
 async def test_one_watch_serves_all_sets_until_the_last_has_stopped(run, rig):
     await run.until(lambda: rig.joined.current)
@@ -60,7 +69,7 @@ async def test_one_watch_serves_all_sets_until_the_last_has_stopped(run, rig):
 
     template = Template(**rig.template("old"))
     named = {"name": "g", "pool": "a", "revision": "1", "zones": rig.zones[:1]}
-    await second.ensure(GroupSpec(**named, template=template, labels={}, taints=frozenset()))
+    await ensured(second, GroupSpec(**named, template=template, labels={}, taints=frozenset()))
     grow = {"spec": {"replicas": 1}}
     [deployment] = await rig.api.items(rig.path("machinedeployments"))
     await rig.api.merge(rig.path("machinedeployments", deployment["metadata"]["name"]), grow)
