@@ -99,6 +99,7 @@ def test_a_rare_rollout_finishes(seed):
 RARE_WITH_OPTIONS = {
     48: "a crash at the end of a rollout leaves no history entry unfinished",
     298: "after a lost status, a machine with no Node is not the autoscaler's",
+    158107619050: "a gang that has the pool's only surge goes before the nodes of another zone",
 }
 
 

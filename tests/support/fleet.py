@@ -84,6 +84,8 @@ def check_order(world, action):
     for after in world.resource.spec.after or () if name == "shared" and image != "v1" else ():
         [leader] = (each for each in world.sets if each.resource.metadata.name == after.name)
         ran = [e.templates[name].image for e in leader.store.history.values()]
+        if leader.resource.current and leader.phases()[name] == "Ready":  # history lags behind
+            ran += [each.image for each in leader.resource.spec.node_pools if each.name == name]
         assert image in ran, f"{name} rolled to {image} before {after.name}"
 
 

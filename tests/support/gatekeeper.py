@@ -4,7 +4,6 @@ import random
 from collections import defaultdict
 from itertools import count
 
-from nodepoolset.api import names
 from nodepoolset.rollout.model.actions import CreateJob, EnsureGroup, Grow, PatchNode, Remove
 from nodepoolset.rollout.model.desired import resolve
 from nodepoolset.rollout.model.workload import AFTER_READY
@@ -136,7 +135,7 @@ class Gatekeeper:
             return
         if ticket.step == "Draining":
             self._check_passed(world, "beforeDrain", node.name)
-            rollout = world.pool(node.labels[names.POOL_LABEL]).rollout
+            rollout = world.pool(world.pool_of(node)).rollout
             checked = "checks" in self.strategy and rollout and rollout.started
             if checked and rollout.cause == "Update" and node.ready:
                 failing = (start + _DECISION_LASTS < now < end for start, end, _ in self.unwell)

@@ -182,6 +182,7 @@ class Referee:
         by_default = [each.surge_single_replicas for each in self._drain_settings()]
         asked = by_default and all(by_default) if deployment.surge is None else deployment.surge
         plain = not (app.claims or app.placement.tolerations or names.ZONE_LABEL in app.apart_by)
+        plain &= len(cluster.nodes) > 1 or not cluster.nodes[pod.node].in_place
         seen_ready = (
             pod.ready and pod.changed < self.world.agenda.now - self.world.faults.pod_lag - 1
         )

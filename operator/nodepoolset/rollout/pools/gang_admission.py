@@ -5,6 +5,7 @@ old nodes on which a gang could restart.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 from nodepoolset.api.status import Ticket
@@ -56,13 +57,17 @@ class GangAdmission:
         units = [unit for unit in self._units if all(m.staying for m in unit.members)]
         pools = {pool for unit in units for pool in unit.by_pool}
         extra = {pool: _extra_machines(pool) for pool in pools}
-        unfinished = {pool for pool in pools if any(map(_leaves_alone, pool.members))}
+        alone = {pool: by_zone(filter(_leaves_alone, pool.members)) for pool in pools}
         split = [unit for unit in units if any(map(lacks_slot, unit.by_pool))]
         awaiting_slots = {pool for unit in split for pool in unit.by_pool}
         taken = set[Pool]()
         for unit in sorted(units, key=lambda unit: self._place_in_queue(unit, extra)):
             never = gang_limits.why_never_drained(ctx, unit)
-            behind = [p for p in unit.by_pool if p in unfinished or not self._may_drain(p)]
+            behind = [
+                pool
+                for pool, members in unit.by_pool.items()
+                if _others_go_first(members, alone[pool], extra[pool]) or not self._may_drain(pool)
+            ]
             its_turn = not (never or behind) and taken.isdisjoint(unit.by_pool)
             if its_turn and self._has_room_in_status(unit) and self._admit(unit):
                 continue
@@ -151,6 +156,11 @@ class GangAdmission:
 
 def _leaves_alone(member: Member) -> bool:
     return member.outdated and member.staying and not member.in_unit
+
+
+def _others_go_first(members: Iterable[Member], alone: Counter[str], extra: Counter[str]) -> bool:
+    """Unless the unit has surge that no other node can use, and that those may be waiting for."""
+    return bool(alone) and (by_zone(members) & extra).keys() <= alone.keys()
 
 
 def _extra_machines(pool: Pool) -> Counter[str]:
