@@ -57,7 +57,7 @@ class GangAdmission:
         units = [unit for unit in self._units if all(m.staying for m in unit.members)]
         pools = {pool for unit in units for pool in unit.by_pool}
         extra = {pool: _extra_machines(pool) for pool in pools}
-        alone = {pool: by_zone(filter(_leaves_alone, pool.members)) for pool in pools}
+        alone = {pool: by_zone(m for m in pool.members if _leaves_alone(m)) for pool in pools}
         split = [unit for unit in units if any(map(lacks_slot, unit.by_pool))]
         awaiting_slots = {pool for unit in split for pool in unit.by_pool}
         taken = set[Pool]()
