@@ -38,22 +38,18 @@ def start(run, name):
     return backend, run.tasks.start(backend.run())
 
 
+async def retried(call, condition=lambda result: True):
+    """It calls again after RetryAfter, as the planner does."""
+    async with asyncio.timeout(60):
+        while True:
+            with suppress(RetryAfter):
+                if condition(result := await call()):
+                    return result
+            await asyncio.sleep(0.02)
+
+
 async def observed(backend, condition=lambda groups: True):
-    async with asyncio.timeout(60):
-        while True:
-            with suppress(RetryAfter):
-                if condition(groups := (await backend.observe()).groups):
-                    return groups
-            await asyncio.sleep(0.02)
-
-
-async def ensured(backend, group):
-    """It tries again after a conflict with Cluster API's own writes, as the planner does."""
-    async with asyncio.timeout(60):
-        while True:
-            with suppress(RetryAfter):
-                return await backend.ensure(group)
-            await asyncio.sleep(0.02)
+    return (await retried(backend.observe, lambda seen: condition(seen.groups))).groups
 
 
 @on_the_rig
@@ -69,7 +65,8 @@ async def test_one_watch_serves_all_sets_until_the_last_has_stopped(run, rig):
 
     template = Template(**rig.template("old"))
     named = {"name": "g", "pool": "a", "revision": "1", "zones": rig.zones[:1]}
-    await ensured(second, GroupSpec(**named, template=template, labels={}, taints=frozenset()))
+    group = GroupSpec(**named, template=template, labels={}, taints=frozenset())
+    await retried(lambda: second.ensure(group))
     grow = {"spec": {"replicas": 1}}
     [deployment] = await rig.api.items(rig.path("machinedeployments"))
     await rig.api.merge(rig.path("machinedeployments", deployment["metadata"]["name"]), grow)

@@ -72,15 +72,15 @@ class Api:
         self.fence: Callable[[], bool] = lambda: True
         """Called before each write. If it returns False, the write is not sent."""
         self.on_request: Callable[[str], None] = lambda method: None
-        self._turns: AbstractAsyncContextManager[object] = nullcontext()
+        self._call_limit: AbstractAsyncContextManager[object] = nullcontext()
 
     def fenced(self, fence: Callable[[], bool]) -> "Api":
         """The same connection, but it sends writes only while `fence` returns True.
 
-        Its calls wait for each other beyond a limit. Those of the original, for the Lease, do not.
+        It also limits concurrent calls. The original has no limit, so the Lease never waits.
         """
         result = copy.copy(self)
-        result.fence, result._turns = fence, asyncio.Semaphore(MAX_CONCURRENT_CALLS)
+        result.fence, result._call_limit = fence, asyncio.Semaphore(MAX_CONCURRENT_CALLS)
         return result
 
     async def close(self) -> None:
@@ -146,7 +146,7 @@ class Api:
     ) -> Json:
         with self._transport():
             async with (
-                self._turns,
+                self._call_limit,
                 await self._send(method, at, body, content_type, query, _TIMEOUT) as reply,
             ):
                 result: Json = from_json(await reply.read())

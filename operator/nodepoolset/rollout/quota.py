@@ -75,7 +75,7 @@ def _with_grants(quota: SurgeQuota, holders: list[Holder]) -> list[Holder]:
     limits = limits_of(quota)
     shares = {(holder.set, share.pool): share for holder in holders for share in holder.pools}
     free = left_by(shares.values(), limits)
-    kept = [share for share in shares.values() if share.stalled or share.outside_window]
+    staying = [share for share in shares.values() if share.stalled or share.outside_window]
     waiting = (key for key, share in shares.items() if share.wants and _may_draw(quota, key[0]))
     for key in sorted(waiting, key=lambda key: (shares[key].since or 0, key)):
         share = shares[key]
@@ -84,7 +84,7 @@ def _with_grants(quota: SurgeQuota, holders: list[Holder]) -> list[Holder]:
             changes = {"machines": share.machines + count, "wants": share.wants - count}
             shares[key] = share.model_copy(update=changes)
         else:
-            count = least_grant(share) if could_be_served(share, kept, limits) else 0
+            count = least_grant(share) if could_be_served(share, staying, limits) else 0
         free = {name: left - count * share.size.get(name, 0) for name, left in free.items()}
     return [
         holder.model_copy(update={"pools": [shares[holder.set, s.pool] for s in holder.pools]})

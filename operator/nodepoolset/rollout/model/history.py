@@ -28,9 +28,9 @@ class History:
         return self._by_revision.get(revision)
 
     def is_return(self, pool: str, from_revision: str, revision: str) -> bool:
-        """Whether this move takes back the pool's last one, and that one took nothing back itself.
+        """Whether this change undoes the pool's last update. To undo a return is not a return.
 
-        Each entry says whether it did, since the entry before it may be pruned.
+        Each entry records whether it was a return, since the entry before it may be pruned.
         """
         entries = (self.entries[number] for number in sorted(self.entries, reverse=True))
         for own in (entry.progress.pools.get(pool) for entry in entries):

@@ -46,6 +46,6 @@ def least_grant(share: PoolShare) -> int:
     return share.wants if share.at_once else min(share.wants, 1)
 
 
-def could_be_served(share: PoolShare, kept: Iterable[PoolShare], limits: Amounts) -> bool:
-    """Whether it fits once all machines but those of `kept` are released."""
-    return how_many_fit(share.size, left_by(kept, limits), share.wants) >= least_grant(share)
+def could_be_served(share: PoolShare, staying: Iterable[PoolShare], limits: Amounts) -> bool:
+    """Whether it fits once all machines but those of `staying` are released."""
+    return how_many_fit(share.size, left_by(staying, limits), share.wants) >= least_grant(share)

@@ -159,7 +159,10 @@ def _leaves_alone(member: Member) -> bool:
 
 
 def _others_go_first(members: Iterable[Member], alone: Counter[str], extra: Counter[str]) -> bool:
-    """Unless the unit has surge that no other node can use, and that those may be waiting for."""
+    """Whether the unit waits for the pool's other old nodes, which `alone` counts by zone.
+
+    It does not if it has a surge machine in a zone without them. They may need that surge.
+    """
     return bool(alone) and (by_zone(members) & extra).keys() <= alone.keys()
 
 
