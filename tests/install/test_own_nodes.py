@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from nodepoolset.backends.fake.resources import BEHAVIOR_ANNOTATION
+from nodepoolset.conformance.interrupted_evictions import forget_interrupted_evictions
 from tests.support import metal
 from tests.support.client import Client
 from tests.support.hooks import add_cron_job
@@ -63,6 +64,7 @@ def test_the_operator_reboots_its_own_nodes_with_no_other_room(bare, policy, cou
     bare.kubectl("-n", "ops", "scale", "deployment/nodepoolset-fake-cloud", "--replicas=0")
     release.start("cloud", "nodepoolset-fake-cloud")
     with closing(Client(bare.kubeconfig)) as client:
+        client.start(forget_interrupted_evictions(client.api))
         site = Site(bare, client, "ops")
         site.cloud(bootTime="2s")
         nodes = metal.add_nodes(site, count)

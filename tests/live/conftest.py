@@ -2,6 +2,7 @@ from itertools import count
 
 import pytest
 
+from nodepoolset.conformance.interrupted_evictions import forget_interrupted_evictions
 from tests.support.client import Client
 from tests.support.site import Site
 
@@ -11,6 +12,7 @@ _serial = count(1)
 @pytest.fixture(scope="session")
 def client(sandbox):
     connected = Client(sandbox.kubeconfig)
+    connected.start(forget_interrupted_evictions(connected.api))
     yield connected
     connected.close()
 

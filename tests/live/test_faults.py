@@ -1,23 +1,16 @@
 """The operator, the provider and the API server fail in mid-rollout."""
 
 import signal
+import time
 
 import pytest
 
+from nodepoolset.api.values import rfc3339
 from nodepoolset.cluster.api import POLICY, path
 from tests.support.manifests import pool, pool_set
 from tests.support.proxy import Proxy
 
 ONE_AT_A_TIME = {"maxUnavailable": 1}
-
-
-def forget_interrupted_evictions(site, pdb):
-    """A client that dies in mid-eviction can leave the PDB charged for a pod that was not deleted.
-
-    Kubernetes clears that after two minutes.
-    """
-    at = path(POLICY, "poddisruptionbudgets", pdb, "status", namespace=site.name)
-    site.do(site.api.merge(at, {"status": {"disruptedPods": None}}))
 
 
 def test_the_operator_is_killed_again_and_again(site):
@@ -26,23 +19,15 @@ def test_the_operator_is_killed_again_and_again(site):
     site.stop_operator()
     site.update(image="v2")
     lives = 0
-
-    def wait_until(condition):
-        with site.client.changed:
-            if site.client.changed.wait_for(condition, 3):
-                return
-        forget_interrupted_evictions(site, "web")
-        site.wait_until(condition)
-
     while not site.is_at("Ready"):
         version = site.do(site.api.get(site.at))["metadata"]["resourceVersion"]
         site.wait_until(lambda v=version: site.resource["metadata"]["resourceVersion"] == v)
         site.start_operator(wait=False)
         # Every other life lasts past its status write, into what follows from it.
-        wait_until(lambda v=version: site.resource["metadata"]["resourceVersion"] != v)
+        site.wait_until(lambda v=version: site.resource["metadata"]["resourceVersion"] != v)
         if lives % 2:
             count = len(site.writes("sets", "nodes", "machines", "pods"))
-            wait_until(
+            site.wait_until(
                 lambda count=count: (
                     site.is_at("Ready")
                     or len(site.writes("sets", "nodes", "machines", "pods")) > count
@@ -55,6 +40,19 @@ def test_the_operator_is_killed_again_and_again(site):
     assert lives > 5
     assert (seen.machines_made, seen.peak_machines, seen.undrained) == (3, 4, [])
     assert (seen.fewest_ready, site.cordoned()) == ({"web": 2}, set())
+
+
+@pytest.mark.long
+def test_a_pdb_that_stays_charged_for_an_interrupted_eviction_only_delays_the_drain(site):
+    site.create(pool_set(pool("a", 1)))
+    site.deploy("web", 2, budget=ONE_AT_A_TIME)
+    charged = {site.pods("web")[0]["metadata"]["name"]: rfc3339(time.time())}
+    at = path(POLICY, "poddisruptionbudgets", "web", "status", namespace=site.name)
+    site.do(site.api.merge(at, {"status": {"disruptedPods": charged, "disruptionsAllowed": 0}}))
+    site.update(image="v2")
+    site.wait_for_wait("PodDisruptionBudget")
+    site.finish()
+    assert site.witness().fewest_ready == {"web": 1}
 
 
 def test_a_provider_that_lags_refuses_and_loses_replies_makes_no_duplicate(site):

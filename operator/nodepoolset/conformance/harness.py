@@ -17,6 +17,7 @@ from nodepoolset.cluster.connection import connect
 from nodepoolset.cluster.pool import Clusters
 from nodepoolset.cluster.tasks import Tasks
 from nodepoolset.cluster.watch import Watch
+from nodepoolset.conformance.interrupted_evictions import forget_interrupted_evictions
 from nodepoolset.conformance.rig import Image, Rig
 from nodepoolset.controller.loop import SetLoop
 from nodepoolset.controller.metrics import Metrics
@@ -50,6 +51,7 @@ class Harness:
         for watch in watches:
             watch.listeners.append(self._measure)
             self.tasks.start(watch.run())
+        self.tasks.start(forget_interrupted_evictions(admin, name))
         options = operator.configuration.client_session_kwargs or {}
         options["middlewares"] += (self._count_writes,)
 
