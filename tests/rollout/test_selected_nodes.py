@@ -200,6 +200,24 @@ def test_a_pinned_pod_is_evicted_after_the_others_of_its_pdb(world):
     world.finish()
 
 
+@pytest.mark.parametrize("room_elsewhere", [True, False])
+def test_a_pod_that_took_a_pinned_pod_s_room_is_moved_if_it_fits_elsewhere(world, room_elsewhere):
+    world.create(pool_set(pool("a", 1)))
+    [node] = world.nodes()
+    database = world.deploy("db", cpu=3)
+    give_volumes(world, database, names.HOSTNAME_LABEL)
+    world.script = lambda job: Script(takes=300, reboot_takes=60)
+    world.update(image="v2")
+    world.run_until(lambda: world.runs)
+    web = world.deploy("web", 2, on=[node] * 2, cpu=1, budget={"max_unavailable": 2})
+    if room_elsewhere:
+        world.add_foreign_node()
+    world.run(minutes=30)
+    assert (world.healthy(database), world.healthy(web)) == (int(room_elsewhere), 2)
+    assert len(world.events("MakingRoom")) == int(room_elsewhere)
+    assert world.status.phase == ("Ready" if room_elsewhere else "Stuck")
+
+
 def test_more_pinned_pods_than_their_pdb_can_lose_block_before_the_cordon(world):
     world.create(pool_set(pool("a", 2)))
     database = world.deploy("db", 2, on=world.nodes()[:1] * 2, budget={"max_unavailable": 1})

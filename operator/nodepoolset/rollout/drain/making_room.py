@@ -2,6 +2,7 @@
 
 The scheduler never moves a running pod. So a pod that could run anywhere may keep the room on a
 new node, while a pod that only that pool can run stays Pending, and its PDB stalls every drain.
+A node that is updated in place may likewise fill up before its pinned pods are back.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from nodepoolset.rollout.drain.allowance import Allowance
 from nodepoolset.rollout.drain.drain import STALLS_AFTER, Drain
 from nodepoolset.rollout.drain.last_replica import is_last_replica
 from nodepoolset.rollout.drain.ordering import gets_a_node
+from nodepoolset.rollout.drain.pinned import pods_not_back
 from nodepoolset.rollout.drain.preflight import Preflight
 from nodepoolset.rollout.drain.room import Room
 from nodepoolset.rollout.drain.single_replicas import verdict_on
@@ -45,12 +47,20 @@ def make_room(
 
 def _stalled_pods(ctx: PlanContext, drains: list[Drain]) -> Iterator[tuple[Drain, Pod]]:
     seen = set[str]()
-    for drain in drains:
-        if drain.ticket.step is Step.DRAINING and not drain.pool.observed.frozen:
+    running = (drain for drain in drains if drain.ticket.step is Step.DRAINING)
+    for drain in (*running, *_returning(ctx)):
+        if not drain.pool.observed.frozen:
             for pod in drain.unschedulable_pods:
                 if pod.uid not in seen and ctx.set_timer(pod.changed + STALLS_AFTER).expired:
                     seen.add(pod.uid)
                     yield drain, pod
+
+
+def _returning(ctx: PlanContext) -> Iterator[Drain]:
+    for pool, member in ctx.members():
+        if member.step is Step.RETURNING:
+            pods = [pod for pod in pods_not_back(ctx.cluster, member) if pod.unschedulable]
+            yield Drain(pool=pool, member=member, unschedulable_pods=pods)
 
 
 def _nodes_of_the_rollout(ctx: PlanContext) -> Iterator[Member]:
@@ -155,6 +165,7 @@ class _RoomFor:
         if (
             pdb is None
             or self._drain.member.has_surge_node
+            or self._drain.ticket.step is Step.RETURNING
             or pod.priority > self._pending.priority
         ):
             return False

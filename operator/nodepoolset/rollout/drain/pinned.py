@@ -1,6 +1,7 @@
 """Pods that can run on only one node. While that node is updated in place, they wait for it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
 
 from nodepoolset.api.status import Reason
@@ -74,19 +75,23 @@ def too_many_pinned(cluster: Cluster, node: str) -> Wait | None:
     return None
 
 
-def pod_not_back(ctx: PlanContext, member: Member) -> Wait | None:
-    """The wait for a pod that was ready before the node's update, and is not ready again."""
-    cluster, name = ctx.cluster, member.name
+def pods_not_back(cluster: Cluster, member: Member) -> Iterator[Pod]:
+    """The pinned pods that were ready before the node's update, and are not ready again."""
     workloads = (member.ticket and member.ticket.pinned) or ()
     for pod in (pod for workload in workloads for pod in cluster.pods_of(workload)):
         if pod.ready or pod.terminating or pod.phase is PodPhase.FINISHED:
             continue
-        if pod.node == name or (pod.node is None and only_node_for(cluster, pod) is member.node):
-            trouble = f" ({quoted(pod.trouble)})" if pod.trouble else ""
-            message = (
-                f"Node {name} is updated, but pod {pod.key}, which can run nowhere else, is not "
-                f"ready again{trouble}. Until then the node counts as unavailable. Fix the pod"
-            )
-            wait = Wait.blocked(Reason.NODE_NOT_READY, message, Subject(name, pod.key))
-            return wait.timed(f"pod {pod.key} to be ready again on node {name}")
-    return None
+        if pod.node == member.name or (not pod.node and only_node_for(cluster, pod) is member.node):
+            yield pod
+
+
+def pod_not_back(ctx: PlanContext, member: Member) -> Wait | None:
+    if (pod := next(pods_not_back(ctx.cluster, member), None)) is None:
+        return None
+    name, trouble = member.name, f" ({quoted(pod.trouble)})" if pod.trouble else ""
+    message = (
+        f"Node {name} is updated, but pod {pod.key}, which can run nowhere else, is not "
+        f"ready again{trouble}. Until then the node counts as unavailable. Fix the pod"
+    )
+    wait = Wait.blocked(Reason.NODE_NOT_READY, message, Subject(name, pod.key))
+    return wait.timed(f"pod {pod.key} to be ready again on node {name}")
