@@ -179,6 +179,19 @@ def test_a_surge_quota_that_cannot_hold_a_unit_s_machines_is_named(world):
     assert restarts(world) == {"train": 1}
 
 
+def test_a_placement_policy_that_cannot_hold_a_unit_s_machines_is_named(world):
+    world.cloud.machines_per_policy = 4
+    world.create(pool_set(pool("a", 3, surge=2, placement=COMPACT | {"policyName": "one"})))
+    gang(world, world.nodes()[:2])
+    world.update(image="v2")
+    world.run(minutes=30)
+    assert "policy one has room for 1" in world.blocker("a", "GangTooLarge").message
+    assert world.images("a") == {"v1": 2, "v2": 1}
+    world.update(updateStrategy=amounts(2, 1))
+    world.finish()
+    assert restarts(world) == {"train": 1}
+
+
 def test_a_pool_leaves_a_surge_quota_to_the_pool_that_needs_it_for_the_same_unit(world):
     put_quota(world, machines=1)
     world.create(on_quota(pool_set(pool("a", 1, surge=1, unavailable=1), pool("b", 1))))

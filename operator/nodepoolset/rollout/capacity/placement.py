@@ -1,5 +1,6 @@
 """The limit on machines in one placement policy, counted over every pool that shares it."""
 
+import sys
 from collections import Counter
 
 from nodepoolset.api.status import Reason
@@ -8,6 +9,22 @@ from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.provider import Group
 from nodepoolset.rollout.model.text import named
 from nodepoolset.rollout.model.waits import Wait, WaitReason
+
+
+def lasting_policy(pool: Pool) -> str | None:
+    """The policy that has all of the pool's machines, and will have their replacements too."""
+    policy = pool.desired.template.policy_name if pool.desired else None
+    return policy if all(member.group.policy == policy for member in pool.members) else None
+
+
+def room_for_surge(ctx: PlanContext, policy: str) -> int:
+    """The most that the policy can ever take besides the pools that stay in it."""
+    if (room := ctx.inventory.machines_per_policy) is None:
+        return sys.maxsize
+    for pool in ctx.pools:
+        if pool.desired and lasting_policy(pool) == policy:
+            room -= pool.desired.bounds.most if pool.desired.bounds else pool.ledger.replicas
+    return max(room, 0)
 
 
 class PlacementLimits:

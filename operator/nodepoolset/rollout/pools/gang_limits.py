@@ -7,6 +7,7 @@ from nodepoolset.api.capacity import MAX_REPLICAS
 from nodepoolset.api.quota import SurgeQuota
 from nodepoolset.api.status import Reason
 from nodepoolset.rollout.capacity.machine_size import machine_size
+from nodepoolset.rollout.capacity.placement import lasting_policy, room_for_surge
 from nodepoolset.rollout.drain.gang_moves import disruptions_of
 from nodepoolset.rollout.gates.hooks import MAX_NODES_WITH_HOOKS
 from nodepoolset.rollout.model import tickets
@@ -63,7 +64,8 @@ def why_never_drained(ctx: PlanContext, unit: Unit) -> list[str]:
 
 def why_never_spared(ctx: PlanContext, unit: Unit, awaiting_slots: Collection[Pool]) -> list[str]:
     """`awaiting_slots` are the pools that cannot finish until another pool has a slot."""
-    return [*_amounts(ctx, unit), *_quota(ctx, unit), *_slots(ctx, unit, awaiting_slots)]
+    surge = [*_amounts(ctx, unit), *_quota(ctx, unit), *_placement(ctx, unit)]
+    return [*surge, *_slots(ctx, unit, awaiting_slots)]
 
 
 def _amounts(ctx: PlanContext, unit: Unit) -> Iterator[str]:
@@ -95,6 +97,19 @@ def _quota(ctx: PlanContext, unit: Unit) -> Iterator[str]:
             yield (
                 f"Their extra machines take {name} {needed[name]} at once, and all of SurgeQuota "
                 f"{quota.metadata.name} is {name} {limit}: raise that limit"
+            )
+
+
+def _placement(ctx: PlanContext, unit: Unit) -> Iterator[str]:
+    needed = Counter[str]()
+    for pool in unit.by_pool:
+        if policy := lasting_policy(pool):
+            needed[policy] += least_surge(unit, pool)
+    for policy, count in sorted(needed.items()):
+        if count > (room := room_for_surge(ctx, policy)):
+            yield (
+                f"They need {counted(count, 'extra machine')} at once, and placement policy "
+                f"{policy} has room for {room}: raise maxUnavailable, or shrink a pool in it"
             )
 
 
