@@ -168,8 +168,7 @@ def test_a_provider_that_refills_its_group_is_left_to_it(world):
     world.create(pool_set(pool("a", 2)))
     world.change_group("a", limits=Bounds(2, 5))
     world.kill_machine(min(world.node_names()))
-    world.run(seconds=20)
-    world.launch("a")
+    world.run(minutes=1)
     world.finish()
     assert (world.size("a"), world.referee.grown) == (2, [])
 

@@ -13,6 +13,7 @@ from tests.support.referee import Referee
 from tests.support.scene import Scene
 
 _NOT_OURS = ("image", "zones", "autoscaling", "placement")
+_REFILLS_AFTER = 20
 
 
 class ExistingReferee(Referee):
@@ -98,6 +99,19 @@ class ExistingScene(Scene):
     def launch(self, group, zone="zone-a"):
         """As the group's owner or an autoscaler would."""
         self.cloud.grow(group, zone, f"own{next(self._tokens)}")
+
+    def kill_machine(self, name):
+        """The provider refills its group, as an Auto Scaling group and a MachineSet do."""
+        owner = self.owner_of(name)
+        lost = owner.cloud.instances.get(name)
+        super().kill_machine(name)
+        refilled_at_once = lost and owner.cloud.existing[lost.group].state.fixed_size is not None
+        if lost and lost.machine.state != "Deleting" and not refilled_at_once:
+            self.agenda.after(_REFILLS_AFTER, lambda: owner.refill(lost.group, lost.machine.zone))
+
+    def refill(self, group, zone):
+        self.referee.note_autoscaling(self.cloud.groups[group].pool)
+        self.launch(group, zone)
 
     def change_group(self, name, **state):
         group = self.cloud.existing[name]

@@ -16,6 +16,7 @@ class GangReferee:
     def __init__(self, world, case):
         self.world = world
         self.apps = []
+        self.unseen = set()
         autoscaled = any(p.autoscaling for s in world.sets for p in s.resource.spec.node_pools)
         troubled = case.mishaps or (case.gates and case.gates["troubles"])
         self.excused = bool(troubled or autoscaled or len(world.sets) > 1)
@@ -28,7 +29,18 @@ class GangReferee:
 
     def _watch(self, item, exists):
         """An old node is opened again for another pod that has no room."""
-        self.excused |= isinstance(item, Pod) and item.unschedulable and not item.gang
+        if isinstance(item, Pod):
+            self.excused |= item.unschedulable and not item.gang
+            if item.gang and item.terminating and self._was_unseen(item):
+                self.unseen.add(item.gang)
+
+    def _was_unseen(self, pod):
+        """Its node's removal, which cannot be undone, began before the cache could show it."""
+        seen_at = pod.created + self.world.faults.pod_lag
+        tickets = (t for s in self.world.sets for p in s.status.pools for t in p.ledger.tickets)
+        return any(
+            (t.node, t.step) == (pod.node, "Removing") and t.since < seen_at for t in tickets
+        )
 
     def opt_out(self):
         """Follows the advice of GangTooLarge. Returns whether there was any."""
@@ -43,4 +55,5 @@ class GangReferee:
 
     def check(self):
         restarts = self.world.plane.gangs.restarts
-        assert self.excused or max(restarts.values(), default=0) <= 1, f"restarts: {restarts}"
+        twice = {gang for gang, count in restarts.items() if count > 1 + (gang in self.unseen)}
+        assert self.excused or not twice, f"restarts: {restarts}"

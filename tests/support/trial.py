@@ -35,7 +35,8 @@ def check(case):
     if case.gates and case.gates["troubles"]:
         mishaps.add("revert")
     rezoned = not mishaps.isdisjoint(_TAKE_NODES_AWAY)
-    while not finished and (gangs.opt_out() or _follow_advice(world, rezoned=rezoned)):
+    lost_nodes = rezoned or not mishaps.isdisjoint(_ACCIDENTS)
+    while not finished and (gangs.opt_out() or _follow_advice(world, rezoned, lost_nodes)):
         finished = _runs_to_the_end(world)
     gangs.check()
 
@@ -94,7 +95,7 @@ def _roll(case, world):
     return displaced
 
 
-def _follow_advice(world, *, rezoned):
+def _follow_advice(world, rezoned, lost_nodes):
     """Where the operator refuses on purpose. Returns whether there was anything to do."""
     blockers = [b for each in world.sets for pool in each.status.pools for b in pool.blockers]
     unready = {node.name for node in world.nodes() if not node.ready}
@@ -112,12 +113,12 @@ def _follow_advice(world, *, rezoned):
         or any(_allow_preemption(world, b) for b in blockers if "would preempt" in b.message)
         or any(accept_downtime(world, b) for b in blockers if b.reason == "PodNotReplaced")
         or (rezoned and move_data(world, zonal=True))
-        or (rezoned and _lost_a_disk_with_its_node(blockers) and move_data(world))
+        or (lost_nodes and _lost_a_disk_with_its_node(blockers) and move_data(world))
     )
 
 
 def _lost_a_disk_with_its_node(blockers):
-    """In place, it is the edit's author who deletes nodes. The referee sees the operator's."""
+    """By an accident, or in place by the author of an edit. The referee sees the operator's."""
     return any("whose node affinity matches no node" in each.message for each in blockers)
 
 
