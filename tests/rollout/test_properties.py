@@ -48,8 +48,15 @@ def test_a_few_random_rollouts_are_safe_and_finish():
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("first", SEEDS[::PER_TEST])
 def test_random_rollouts_are_safe_and_finish(first, record_property):
-    seeds = range(first, min(first + PER_TEST, SEEDS.stop))
-    record_property("endings", dict(roll_at_random(seeds)))
+    endings, failures = Counter(), []
+    for seed in range(first, min(first + PER_TEST, SEEDS.stop)):
+        try:
+            endings += roll_at_random([seed])
+        except AssertionError as error:
+            failures.append(error)
+    record_property("endings", dict(endings))
+    if failures:
+        raise ExceptionGroup("some seeds failed", failures)
 
 
 @pytest.mark.long
