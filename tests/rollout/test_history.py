@@ -232,6 +232,20 @@ def test_a_lost_status_skips_no_bake(updated):
     assert updated.finish() >= 3600
 
 
+def test_a_lost_status_loses_no_end_of_an_earlier_entry(world):
+    world.create(pool_set(pool("a", 1), pool("b", 1, updateStrategy={"bake": "1h"})))
+    world.update(image={"b": "v2"})
+    world.run(minutes=1)
+    world.update(image={"a": "v2"})
+    world.run(minutes=10)
+    assert history(world)[1:] == [{"b": None}, {"a": "Completed"}]
+    world.wipe_status()
+    world.run(minutes=1)
+    world.restart_operator()
+    world.finish()
+    assert history(world)[1:] == [{"b": "Completed"}, {"a": "Completed"}]
+
+
 @pytest.mark.parametrize(
     ("request_", "why"),
     [

@@ -24,6 +24,11 @@ class History:
     def latest(self) -> Entry | None:
         return self.entries[max(self.entries)] if self.entries else None
 
+    def end_after(self, since: float) -> float | None:
+        """When the last pool ended, if all have. A pool may still be on an earlier entry."""
+        ends = [own.ended for each in self.entries.values() for own in each.progress.pools.values()]
+        return max(filter(None, [since, *ends])) if all(ends) else None
+
     def template_of(self, revision: str) -> PoolTemplate | None:
         return self._by_revision.get(revision)
 

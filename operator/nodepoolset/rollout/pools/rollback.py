@@ -46,12 +46,11 @@ def observe_rollbacks(ctx: PlanContext) -> None:
 
 def _recover(ctx: PlanContext, entry: Entry) -> None:
     """Without this, a lost status would roll forward to the template that was taken back."""
-    ends = [each.ended for each in entry.progress.pools.values()]
     ctx.history = HistoryStatus(
         latest=entry.number,
         cause=entry.cause,
         since=entry.since,
-        ended=max(filter(None, [entry.since, *ends])) if all(ends) else None,
+        ended=ctx.stored_history.end_after(entry.since),
         spent_rollback=ctx.history.spent_rollback or entry.progress.spent_rollback,
     )
     for name, terms in entry.progress.rollbacks.items():

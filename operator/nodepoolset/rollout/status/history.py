@@ -25,11 +25,10 @@ def end_entry(ctx: PlanContext) -> None:
     rollouts = (pool.ledger.rollout for pool in ctx.pools)
     if not latest.since or latest.ended or any(each and each.number for each in rollouts):
         return
-    ends = [own.ended for each in history.entries.values() for own in each.progress.pools.values()]
-    recorded = latest.latest in history.entries and all(ends)
+    recorded = history.end_after(latest.since) if latest.latest in history.entries else None
     if ctx.resource.deleting or not (recorded or why_no_history(ctx)):
         return
-    ended = max(filter(None, [latest.since, *ends])) if recorded else ctx.now
+    ended = recorded or ctx.now
     ctx.history = latest.model_copy(update={"ended": ended})
     if latest.cause:
         took = span(ended - latest.since)
