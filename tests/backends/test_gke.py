@@ -120,6 +120,7 @@ async def test_it_holds_while_gke_upgrades_a_pool(run, rig):
 
 
 @on_the_rig
+@pytest.mark.long
 async def test_operations_that_end_in_error_are_quoted_and_tried_again(run, rig):
     rig.creation_fails_with = "the subnet has no addresses left"
     assert "no addresses left" in await blocked(run, "ProviderError", run.pool("a"))

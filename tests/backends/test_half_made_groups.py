@@ -72,6 +72,7 @@ async def test_a_group_that_has_lost_its_head_is_drained_and_replaced(run, rig):
 
 
 @on_the_rig
+@pytest.mark.long
 async def test_a_revert_does_not_take_up_a_half_deleted_group(run, rig):
     old, new = (run.pool("a", image, zones=list(rig.zones)) for image in ("old", "new"))
     [first] = (await created(run, old)).status.pools[0].groups

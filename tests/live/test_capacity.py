@@ -1,5 +1,7 @@
 """Surge budgets and quota, counted from a watch of the fake cloud's machines."""
 
+import pytest
+
 from tests.support.manifests import pool, pool_set
 
 
@@ -34,6 +36,7 @@ def test_with_no_quota_it_is_stuck_with_nothing_evicted(site):
     site.finish()
 
 
+@pytest.mark.long
 def test_three_pools_share_one_spare_machine_and_are_never_stuck(site):
     site.create(pool_set(*"abc", deadline="8s"))
     site.cloud(machineQuota=7, bootTime="2s")

@@ -165,6 +165,7 @@ def _read(self):
 """
 
 
+@pytest.mark.long
 def test_a_backend_that_keeps_crashing_backs_off_and_shows_in_status(bare_site, start_with_plugin):
     site, backend = bare_site, start_with_plugin(CRASHES_IN_A_STOCKOUT)
     site.create(pool_set(pool("a", 1), backend=backend))

@@ -13,6 +13,7 @@ from tests.support.proxy import Proxy
 ONE_AT_A_TIME = {"maxUnavailable": 1}
 
 
+@pytest.mark.long
 def test_the_operator_is_killed_again_and_again(site):
     site.create(pool_set(pool("a", 2), pool("b", 1, surge=0, unavailable=1), total_surge=1))
     site.deploy("web", 3, budget=ONE_AT_A_TIME)
@@ -63,6 +64,7 @@ def test_a_provider_that_lags_refuses_and_loses_replies_makes_no_duplicate(site)
     assert (site.witness().machines_made, site.witness().peak_machines) == (4, 5)
 
 
+@pytest.mark.long
 def test_a_machine_dies_and_status_is_wiped(site):
     site.create(pool_set(pool("a", 3)))
     site.deploy("web", 3, budget=ONE_AT_A_TIME)

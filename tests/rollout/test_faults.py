@@ -39,6 +39,7 @@ def test_the_operator_may_die_after_any_side_effect():
         assert (len(world.referee.grown), world.cordoned()) == (4, set())
 
 
+@pytest.mark.long
 def test_status_may_be_wiped_after_any_side_effect():
     for world in moments():
         world.wipe_status()

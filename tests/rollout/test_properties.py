@@ -40,6 +40,7 @@ def roll_at_random(
     return endings
 
 
+@pytest.mark.long
 def test_a_few_random_rollouts_are_safe_and_finish():
     assert roll_at_random(range(1000, 1020))["finished"] >= 15
 
@@ -69,6 +70,7 @@ def test_random_rollouts_with_a_quota_or_waves_are_safe_and_finish():
     assert roll_at_random(range(9000, 9040), fleet=1)["finished"] >= 30
 
 
+@pytest.mark.long
 def test_a_pod_on_a_node_that_joined_in_its_removal_counts_against_other_removals():
     assert roll_at_random([9178], fleet=1) == {"finished": 1}
 
