@@ -1,13 +1,15 @@
 """What the AWS backend changes on a group, and that putting it back ends no instance."""
 
+import math
 from functools import partial
 from itertools import count
 
 import pytest
 
-from nodepoolset.backends.aws import backend
+from nodepoolset.backends.aws import backend, settings
 from nodepoolset.backends.protocol import RetryAfter
 from tests.standins.aws_account import ZONES, suspended, tags_of
+from tests.standins.aws_wire import AwsError
 from tests.support.aws_calls import on_the_bench, poll
 
 
@@ -51,6 +53,7 @@ async def test_the_tags_are_a_stable_format(bench):
 
 @on_the_bench
 async def test_a_crash_after_any_write_loses_no_setting(bench):
+    bench.patch(settings, "LONGEST_LAG", 0)
     await bench.claimed(4)
     bench.web["Instances"][3]["ProtectedFromScaleIn"] = True
     before, old = bench.settings, bench.ids[:3]
@@ -72,6 +75,30 @@ async def test_a_crash_after_any_write_loses_no_setting(bench):
                 assert bench.aws.writes == bench.lease_ends_at
                 assert (await bench.seen()).existing.limits == (4, 4)
     assert (bench.settings, len(bench.account.servers)) == (before, 7)
+
+
+@pytest.mark.parametrize("case", ["grow", "restore"])
+@on_the_bench
+async def test_a_crash_before_reads_show_a_change_loses_no_setting(bench, case):
+    await bench.claimed()
+    before = bench.settings
+
+    def crash():
+        bench.lease_ends_at = bench.aws.writes
+        raise AwsError("InternalFailure", "the reply is lost", 500)
+
+    bench.aws.delay = 0.5
+    bench.aws.after["UpdateAutoScalingGroup"].append(crash)
+    with pytest.raises(RetryAfter):
+        await bench.remove(bench.ids[0])
+    assert bench.sizes == (1, 2, 2)
+    bench.lease_ends_at = math.inf
+    bench.start("web")
+    if case == "grow":
+        await bench.grow("t1")
+        await bench.remove(bench.ids[-1])
+    await bench.restore()
+    assert bench.settings == before
 
 
 @pytest.mark.parametrize("case", [False, True])

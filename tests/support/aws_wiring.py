@@ -4,7 +4,7 @@ import os
 
 from botocore.session import Session
 
-from nodepoolset.backends.aws import backend, clients, eks, errors, groups, poller
+from nodepoolset.backends.aws import backend, clients, eks, errors, groups, poller, settings
 
 
 def _no_default_credentials(_):
@@ -23,6 +23,7 @@ def connect_backend(monkeypatch, url):
     clients._client.cache_clear()
     eks._signer.cache_clear()
     monkeypatch.setattr(backend, "STALE_FOR", 0)
+    monkeypatch.setattr(settings, "LONGEST_LAG", 1.2)  # the tests' reads lag by up to 1 s
     monkeypatch.setattr(errors, "BUSY_FOR", 0.1)
     monkeypatch.setattr(groups, "LOOK_AGAIN_AFTER", 0.05)
     monkeypatch.setattr(poller, "BUSY_EVERY", 0.1)

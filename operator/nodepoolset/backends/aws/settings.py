@@ -5,17 +5,19 @@ every step can be repeated after a crash. AWS has no compare-and-swap: what keep
 ending an instance, whoever writes it, is that every instance is protected from scale-in.
 """
 
+import asyncio
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from nodepoolset.backends.aws.clients import Clients
 from nodepoolset.backends.aws.errors import Rejected
-from nodepoolset.backends.aws.groups import ScalingGroup, once_shown
+from nodepoolset.backends.aws.groups import LONGEST_LAG, ScalingGroup, once_shown
 from nodepoolset.backends.aws.tags import (
     REBALANCE,
     Limit,
     Protection,
     Record,
+    is_in_doubt,
     owners_limits,
     recorded_in,
 )
@@ -33,6 +35,7 @@ class Settings:
 
     async def prepare(self, change: int) -> None:
         """Makes it safe and possible to change the number of instances by `change`."""
+        await self._outwait_lag()
         group, record = self.group, Record.of(self.group)
         record = replace(
             record,
@@ -55,6 +58,7 @@ class Settings:
 
     async def restore(self) -> None:
         """Puts back what it safely can. The rest stays recorded."""
+        await self._outwait_lag()
         if Record.of(self.group).protection and self.group.wants_to_scale_in:
             await self.prepare(0)
         record, owners = Record.of(self.group), owners_limits(self.group)
@@ -67,6 +71,12 @@ class Settings:
             await self._write("resume_processes", ScalingProcesses=[REBALANCE])
             await self._until(lambda group: REBALANCE not in group.suspended)
         await self._record(replace(Record.of(self.group), protection=None))
+
+    async def _outwait_lag(self) -> None:
+        """After a crash or a lost reply, a stale read would make us drop a tag that is needed."""
+        if is_in_doubt(self.group):
+            await asyncio.sleep(LONGEST_LAG)
+            await self._until(lambda _: True)
 
     async def _lift(self, owners: Protection) -> None:
         group = self.group

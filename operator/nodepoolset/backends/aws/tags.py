@@ -118,6 +118,13 @@ def recorded_in(tags: Mapping[str, str]) -> dict[str, str]:
     return {k: value for k, value in tags.items() if k in _SINGLE or k.startswith(_EXCEPTIONS)}
 
 
+def is_in_doubt(group: ScalingGroup) -> bool:
+    """A tag records a change that the group may not show yet, or that may never have been made."""
+    record = Record.of(group)
+    moving = any(len(limit.ours) > 1 for limit in (record.min_size, record.max_size) if limit)
+    return moving or recorded_in(group.tags) != record.tags
+
+
 def keeps_rebalance_off(group: ScalingGroup) -> bool:
     """All else is restored. This can last for weeks, so it must not keep a rollout from ending."""
     only = recorded_in(group.tags).keys() == {_SUSPENDED}
