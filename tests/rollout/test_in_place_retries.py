@@ -5,6 +5,7 @@ import pytest
 from nodepoolset.api import names
 from nodepoolset.errors import Failed
 from nodepoolset.simulation.updates import Script
+from tests.support.gates import approve
 from tests.support.in_place import RACK, InPlaceScene
 from tests.support.manifests import pool, pool_set
 
@@ -59,6 +60,18 @@ def test_a_retry_does_not_downgrade_the_kubelet(world):
     world.run(minutes=10)
     assert len(world.runs) == 1
     assert node in world.blocker("a", "VersionDowngrade").message
+
+
+def test_a_retry_that_waits_for_an_approval_says_so(world):
+    world.create(pool_set(pool("a", 1)))
+    fail_once(world, image="v2")
+    world.update(image="v3", updateStrategy={"approval": "Manual"})
+    node = world.answer("a", "retry")
+    world.run(minutes=30)
+    assert any(f"retry of node {node} waits for" in b.message for b in world.pool("a").blockers)
+    assert len(world.runs) == 1
+    approve(world, "a")
+    world.finish()
 
 
 def test_a_retry_leaves_a_node_that_two_pools_select(world):

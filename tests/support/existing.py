@@ -1,6 +1,7 @@
 """A simulated set whose groups someone else defines, and a referee for it."""
 
 import copy
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -17,6 +18,21 @@ _REFILLS_AFTER = 20
 
 
 class ExistingReferee(Referee):
+    def __init__(self, world):
+        super().__init__(world)
+        self.replaced_twice = Counter()
+        """By pool, the machines that died on their way in or out, which the provider refilled."""
+
+    def _recent_limits(self, name):
+        follows = any(p.name == name and p.replicas is None for p in self._given_pools())
+        for size, *amounts in super()._recent_limits(name):
+            yield size, *amounts
+            if follows and self.replaced_twice[name]:
+                yield size + self.replaced_twice[name], *amounts
+
+    def _given_pools(self):
+        return self.world.resource.spec.node_pools if self.replaced_twice else ()
+
     @contextmanager
     def judging(self, action):
         assert not isinstance(action, EnsureGroup | DeleteGroup), "the group is not ours"
@@ -107,6 +123,9 @@ class ExistingScene(Scene):
         super().kill_machine(name)
         refilled_at_once = lost and owner.cloud.existing[lost.group].state.fixed_size is not None
         if lost and lost.machine.state != "Deleting" and not refilled_at_once:
+            for pool in owner.status.pools:
+                if any(ticket.machine == name for ticket in pool.ledger.tickets):
+                    owner.referee.replaced_twice[pool.name] += 1
             self.agenda.after(_REFILLS_AFTER, lambda: owner.refill(lost.group, lost.machine.zone))
 
     def refill(self, group, zone):

@@ -44,14 +44,19 @@ class GangReferee:
 
     def opt_out(self):
         """Follows the advice of GangTooLarge. Returns whether there was any."""
-        blockers = (b for s in self.world.sets for p in s.status.pools for b in p.blockers)
-        text = " ".join(b.message for b in blockers if b.reason == "GangTooLarge")
+        if any("GangTooLarge" in each.seen for each in self.world.sets):
+            self.world.agenda.run(60, self._advice)  # it is withdrawn while a machine is requested
+        text = self._advice()
         named = [app for app in self.apps if app.gang and app.gang in text]
         for app in named:
             app.gang = ""
             for pod in self.world.plane.pods_of(app):
                 self.world.plane.change_pod(pod.uid, gang="")
         return bool(named)
+
+    def _advice(self):
+        blockers = (b for s in self.world.sets for p in s.status.pools for b in p.blockers)
+        return " ".join(b.message for b in blockers if b.reason == "GangTooLarge")
 
     def check(self):
         restarts = self.world.plane.gangs.restarts

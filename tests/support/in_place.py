@@ -70,6 +70,14 @@ def add_trouble(world, drawn, seed):
     look()
 
 
+def accept_held_update(world):
+    """The set that it follows may wait for the failed node too, to undo a hook that they share."""
+    for pool in world.status.pools:
+        if any("waits for set default/" in each.message for each in pool.blockers):
+            return world.answer(pool.name, "accept")
+    return None
+
+
 class InPlaceReferee(Referee):
     @contextmanager
     def judging(self, action):
@@ -182,7 +190,7 @@ class InPlaceScene(Scene):
 
     def answer(self, pool, annotation, node=None):
         """Runs the command that the blocker UpdateFailed gives."""
-        failures = (b for b in self.pool(pool).blockers if b.reason == "UpdateFailed")
+        failures = (b for b in self.pool(pool).blockers if b.reason == "UpdateFailed" and b.node)
         blocker = next(each for each in failures if node in (None, each.node))
         token = blocker.message.partition("-update=")[2].split()[0]
         assert f"{names.GROUP}/{annotation}-update" in blocker.message

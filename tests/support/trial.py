@@ -11,6 +11,7 @@ from tests.support.controllers import move_data
 from tests.support.fleet import follow_fleet_advice, join_fleet, waits_for_another_set
 from tests.support.gangs import GangReferee
 from tests.support.gatekeeper import Gatekeeper
+from tests.support.in_place import accept_held_update
 from tests.support.mishaps import MISHAP_LASTS, befall
 from tests.support.singles import accept_downtime
 from tests.support.stage import set_up, sized_to_fit
@@ -46,7 +47,7 @@ def check(case):
         if slots and _GIVE_SLOTS_BACK.isdisjoint(mishaps):
             assert each.referee.peak_rolling <= slots, "too many pools rolled at once"
     if not finished:
-        assert not must_finish(case, _manifests_of(case, world)), (
+        assert not must_finish(_with_what_is_left(case, world), _manifests_of(case, world)), (
             "one node at a time would have finished"
         )
         return "stuck"
@@ -111,6 +112,7 @@ def _follow_advice(world, rezoned, lost_nodes):
         or ("LocalVolume" in reasons and move_data(world))
         or any(_relax_pdb(world, b) for b in blockers if b.reason == "PodReturns")
         or any(_allow_preemption(world, b) for b in blockers if "would preempt" in b.message)
+        or any(map(accept_held_update, world.sets))
         or any(accept_downtime(world, b) for b in blockers if b.reason == "PodNotReplaced")
         or (rezoned and move_data(world, zonal=True))
         or (lost_nodes and _lost_a_disk_with_its_node(blockers) and move_data(world))
@@ -218,6 +220,12 @@ def _runs_to_the_end(world):
         elif picture() == before and phases() - {"Ready"} == {"Stuck"}:
             return False
     raise AssertionError("neither finished nor at rest and Stuck")
+
+
+def _with_what_is_left(case, world):
+    if case.in_place and not any(name.startswith("spare") for name in world.plane.cluster.nodes):
+        return replace(case, in_place=case.in_place | {"spare_node": False})
+    return case
 
 
 def _as_large_as_now(world):

@@ -89,8 +89,8 @@ class GangAdmission:
             waiting_for = f"enough new nodes to move {unit.name} at once"
             why = (
                 "Their pools cannot spare that many, and no machine is on its way. Resolve the "
-                "other blockers, or raise maxUnavailable, maxSurge, maxTotalSurge or maxReplicas, "
-                "whichever is used up"
+                "other blockers, or raise maxUnavailable, maxSurge, maxTotalSurge, maxReplicas or "
+                "the provider's quota, whichever is used up"
             )
             expected = Wait.expected(WaitReason.GANG, waiting_for)
             _report(unit, expected if busy else too_large(unit, why).timed(waiting_for))

@@ -55,10 +55,13 @@ def retry_updates(ctx: PlanContext) -> None:
     """The node is drained already, so a retry needs the pool's slot but no maintenance window."""
     for pool in ctx.supported_pools:
         ledger = pool.ledger
-        if ledger.slot and not (ledger.slot_lent or pool.gated or pool.observed.frozen):
-            for member in pool.members if pool.in_place else ():
-                if member.step is Step.UPDATING and member.node and not member.deselected:
-                    _NodeUpdate(ctx, pool, member, member.node).retry_if_due()
+        for member in pool.members if pool.in_place and not pool.observed.frozen else ():
+            if member.step is Step.UPDATING and member.node and not member.deselected:
+                update = _NodeUpdate(ctx, pool, member, member.node)
+                if not ledger.slot:
+                    update.report_held_retry()
+                elif not (ledger.slot_lent or pool.gated):
+                    update.retry_if_due()
 
 
 def _without_node(ctx: PlanContext, pool: Pool, ticket: Ticket) -> Ticket | None:
@@ -234,6 +237,17 @@ class _NodeUpdate:
             own = Subject(node=self._node.name)
             pool.report.waits[:] = [wait for wait in pool.report.waits if wait.subject != own]
             start_attempt(ctx, pool, self._member)
+
+    def report_held_retry(self) -> None:
+        """The status of a Stuck pool does not otherwise show why it has no slot."""
+        name, report = self._node.name, self._pool.report
+        causes = (wait.waiting_for for wait in report.waits if wait.subject == Subject())
+        if self._node.retry_update == self._attempt.token and (cause := next(causes, "")):
+            message = (
+                f"The retry of node {name} waits for {cause}. If that depends on this node, mend "
+                f"it and annotate it {names.ACCEPT_UPDATE_ANNOTATION}={self._attempt.token}"
+            )
+            report.add(Wait.blocked(Reason.UPDATE_FAILED, message))
 
     def _was_never_created(self) -> bool:
         """No request for the Job has been sent since the rollout to the new revision began."""
