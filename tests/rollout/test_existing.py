@@ -336,3 +336,18 @@ def test_what_belongs_to_the_owner_is_refused(own, shared, mistake):
     manifest = pool_set({"name": "a", "existing": ["g"], **own}, **shared)
     [found] = mistakes_in(NodePoolSet.model_validate(manifest).spec)
     assert found.startswith(mistake)
+
+
+@pytest.mark.parametrize(("surge", "unavailable"), [(0, 2), (1, 1), (2, 0)])
+def test_a_status_that_is_lost_while_machines_are_deleted_changes_no_size(
+    world, surge, unavailable
+):
+    world.create(pool_set(pool("a", 4, surge=surge, unavailable=unavailable)))
+    world.update(image="v2")
+    world.run_until(
+        lambda: any(e.machine.state == "Deleting" for e in world.cloud.instances.values())
+    )
+    world.run(seconds=1)
+    world.wipe_status()
+    world.finish()
+    assert world.size("a") == 4

@@ -7,6 +7,7 @@ from nodepoolset.cluster.wire_gangs import gang_of
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL
 from nodepoolset.rollout.model.workload import GANG_MOVING, PodPhase
 from nodepoolset.simulation.apps import App
+from tests.support.controllers import run_storage_helpers
 from tests.support.fleet import on_quota, put_quota
 from tests.support.gates import add_cron_jobs, hooks
 from tests.support.manifests import pool, pool_set
@@ -199,6 +200,20 @@ def test_a_pool_leaves_a_surge_quota_to_the_pool_that_needs_it_for_the_same_unit
     world.update(image="v2")
     world.finish()
     assert restarts(world) == {"train": 1}
+
+
+def test_a_unit_whose_nodes_are_the_only_room_for_a_pod_is_named(world):
+    world.create(pool_set(pool("a", 2, surge=0, unavailable=2)))
+    first, _ = world.nodes()
+    app = gang(world, world.nodes(), cpu=0)
+    world.deploy("web", 2, on=[first, first], budget={"max_unavailable": 1})
+    run_storage_helpers(world, world.plane.apps[-1])
+    world.update(image="v2")
+    world.run(minutes=20)
+    assert "has no room on any other" in world.blocker("a", "GangTooLarge").message
+    assert restarts(world) == {}
+    opt_out(world, app)
+    world.finish()
 
 
 def test_a_pdb_that_can_never_allow_the_whole_gang(world):

@@ -108,6 +108,8 @@ def test_a_rare_rollout_finishes(seed):
 RARE_WITH_OPTIONS = {
     48: "a crash at the end of a rollout leaves no history entry unfinished",
     298: "after a lost status, a machine with no Node is not the autoscaler's",
+    86132109779: "quota is not kept for a gang that waits for the pool's other nodes",
+    86132111442: "a removal keeps no disruption from the evictions on its own node",
     158107619050: "a gang that has the pool's only surge goes before the nodes of another zone",
 }
 

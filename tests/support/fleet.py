@@ -68,6 +68,7 @@ def join_fleet(world, drawn):
 
 
 def with_a_shared_pool(manifests, drawn):
+    """Every set has a pool of this name, because a set follows another pool by pool."""
     for manifest in manifests if drawn and drawn["soak"] else ():
         manifest["spec"]["nodePools"].append({"name": "shared", "replicas": 0, "image": "v1"})
     return manifests

@@ -17,6 +17,7 @@ from tests.support.scene import Scene
 
 RACK = "example.com/rack"
 JOB = "ops/patch"
+_OWNER = "example.com/owner"
 _KEPT = ("name", "image", "version", "labels", "dependsOn", "maxNodeAge", "rolloutToken")
 
 
@@ -33,8 +34,11 @@ def in_place_form(manifest, settings):
         own = {"job": JOB, **settings}
         if unavailable := strategy.pop("rollingUpdate", {}).get("maxUnavailable"):
             own["maxUnavailable"] = unavailable
+        labels = {RACK: given["name"]}
+        if given["name"] == "shared":  # several sets have it, and must not select each other's
+            labels[_OWNER] = manifest["metadata"]["name"]
         spec["nodePools"][index] = {key: given[key] for key in _KEPT if key in given} | {
-            "config": given.get("config") or {"selector": {"matchLabels": {RACK: given["name"]}}},
+            "config": given.get("config") or {"selector": {"matchLabels": labels}},
             "updateStrategy": strategy | {"type": "InPlace", "inPlace": own},
         }
     return manifest
@@ -135,7 +139,7 @@ class InPlaceScene(Scene):
 
     def apply(self, manifest):
         for pool in manifest["spec"]["nodePools"]:
-            self._resize(pool)
+            self._resize(pool, manifest["metadata"]["name"])
         key = f"default/{manifest['metadata']['name']}"
         jobs = self.plane.jobs.cron_jobs
         if self.resource is None:
@@ -145,12 +149,13 @@ class InPlaceScene(Scene):
         super().apply(in_place_form(manifest, self.settings))
         self.manifest = given
 
-    def _resize(self, pool):
+    def _resize(self, pool, owner):
         name, zones = pool["name"], pool.get("zones") or ["zone-a"]
         change = pool.get("replicas", 0) - self._replicas[name]
         self._replicas[name] += change
         for number in range(change):
-            self.join(name, zone=zones[number % len(zones)])
+            labels = {_OWNER: owner} if name == "shared" else {}
+            self.join(name, zone=zones[number % len(zones)], labels=labels)
         for node in self.nodes(name)[: max(-change, 0)]:
             self.delete_node(node.name)
 
@@ -211,7 +216,8 @@ class InPlaceScene(Scene):
 
     def nodes(self, pool=None):
         nodes = self.plane.cluster.nodes.values()
-        return [node for node in nodes if pool in (None, node.labels.get(RACK))]
+        own = (n for n in nodes if pool != "shared" or n.name in self.racks)
+        return [node for node in own if pool in (None, node.labels.get(RACK))]
 
     def kill_machine(self, name):
         self.delete_node(name)

@@ -7,7 +7,7 @@ from nodepoolset.api import names
 from nodepoolset.api.values import count_of, is_zero
 from nodepoolset.rollout.model.actions import Evict, Grow, PatchNode, Remove, Restart
 from nodepoolset.rollout.model.desired import resolve
-from nodepoolset.rollout.model.workload import CORDON, selector_of
+from nodepoolset.rollout.model.workload import AFTER_READY, CORDON, selector_of
 from nodepoolset.simulation.apps import NEVER
 from nodepoolset.simulation.driver import LATENCY
 from tests.support.fleet import check_order, check_quota
@@ -20,6 +20,11 @@ def _total_surge(spec):
     limit = spec.node_pool_update_policy.max_total_surge
     size = sum(pool.largest for pool in spec.node_pools)
     return None if limit is None else count_of(limit, size, round_up=True)
+
+
+def _is_open(node):
+    """Until its afterReady hooks have passed, a node takes no pods."""
+    return node.ready and AFTER_READY not in node.taints
 
 
 class Referee:
@@ -156,7 +161,7 @@ class Referee:
     def _check_availability(self, node):
         name = self.world.pool_of(node)
         serving = [
-            n for n in self.world.nodes(name) if n.ready and not (n.marks and n.marks.cordon)
+            n for n in self.world.nodes(name) if _is_open(n) and not (n.marks and n.marks.cordon)
         ]
         floors = [
             size - max(count_of(spare, size, round_up=False), not is_zero(spare))
@@ -164,7 +169,7 @@ class Referee:
         ]
         listed = all(name in [p.name for p in s.node_pools] for s in self._recent_specs())
         deleted = not listed or self.world.resource.deleting
-        if node.ready and not deleted and self.world.agenda.now > self.last_accident + GRACE:
+        if _is_open(node) and not deleted and self.world.agenda.now > self.last_accident + GRACE:
             assert len(serving) >= min(floors), f"pool {name} passed maxUnavailable"
 
     def _drain_settings(self):

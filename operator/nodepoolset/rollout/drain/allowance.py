@@ -35,11 +35,13 @@ class Allowance:
         self._unobserved: dict[str, int] = {}
         self._disrupted: set[str] = set()
         self._reserved: set[str] = set()
+        self._for_removal = Counter[tuple[str | None, str]]()
         removals = [*removals_of(ctx, drains), *(each for peer in peers for each in peer.removals)]
         self._removals = removals
         for pod in (pod for each in removals for pod in _stopping_with(each, ctx.cluster)):
             if pod.healthy:
                 self.reserve(pod)
+                self._for_removal.update((pod.node, pdb.key) for pdb in ctx.cluster.pdbs_of(pod))
         # Its new pod raises what the PDB allows, just before the Deployment stops this one.
         for pod in ctx.cluster.pods_being_replaced() if drains else ():
             if pod.healthy and not any(drain.evicts(pod) for drain in drains):
@@ -54,7 +56,8 @@ class Allowance:
         """No status is stored then, and so no Event is recorded."""
         return self._only is not None
 
-    def left(self, pdb: PDB) -> int:
+    def left(self, pdb: PDB, *, on: str = "") -> int:
+        """The removal of a node waits for the evictions `on` it, so it keeps nothing from them."""
         key = pdb.key
         excluded = self._only is not None and key not in self._only
         if excluded or not pdb.current or pdb.allowed <= 0:
@@ -62,7 +65,7 @@ class Allowance:
         if key not in self._unobserved:
             sent = (each for attempts in self._attempts for each in attempts.evictions_under(key))
             self._unobserved[key] = sum(self._is_unobserved(pdb, *each) for each in sent)
-        return pdb.allowed - self._unobserved[key] - self._used[key]
+        return pdb.allowed - self._unobserved[key] - self._used[key] + self._for_removal[on, key]
 
     def may_probe(self, pdb: PDB) -> bool:
         """A probe may succeed, and so could take the disruption that a removal relies on."""

@@ -92,7 +92,8 @@ class _Evictions:
                 self._replace_first(drain, pod, may_restart=may_evict)
                 continue
             pdb = ctx.cluster.pdb_to_ask(pod)
-            if pdb and (allowance.left(pdb) <= 0 or self._peer_with_first_claim(drain, pdb.key)):
+            used_up = pdb and allowance.left(pdb, on=drain.node) <= 0
+            if pdb and (used_up or self._peer_with_first_claim(drain, pdb.key)):
                 refused[pdb.key].append(pod)
             elif not pdb and last_replica.is_last_replica(ctx, drain, pod, allowance):
                 last_replicas.append(pod)

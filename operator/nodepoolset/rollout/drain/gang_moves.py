@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from nodepoolset.api.status import Reason, Step
 from nodepoolset.rollout.drain.allowance import Allowance
-from nodepoolset.rollout.drain.drain import Drain
+from nodepoolset.rollout.drain.drain import STALLS_AFTER, Drain
 from nodepoolset.rollout.drain.last_replica import has_just_lost_a_pod
 from nodepoolset.rollout.model.actions import Evict
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.gangs import LEADER_WORKER_SET_LABEL, OPT_OUT, linked
 from nodepoolset.rollout.model.member import IRREVOCABLE
+from nodepoolset.rollout.model.text import listed
 from nodepoolset.rollout.model.waits import Subject, Wait, WaitReason
 from nodepoolset.rollout.model.workload import Pod
 
@@ -65,6 +66,7 @@ def due_moves(ctx: PlanContext, drains: list[Drain]) -> list[GangMove]:
         # Evicting the gang would gain nothing while one of its nodes cannot be replaced.
         if held := next(filter(_is_held, unit), None):
             _report_held(unit, held)
+            _report_lack_of_room(ctx, unit, held)
             continue
         for move in _moves_of(ctx, unit):
             if wait := _wait_for_group(ctx, move, allowance) or _wait_for_pdb(ctx, move, allowance):
@@ -105,6 +107,21 @@ def _report_held(unit: list[Drain], held: Drain) -> None:
     for pool in {drain.pool for drain in unit} - {held.pool}:
         waiting_for = f"node {held.node} of pool {held.pool.name}, which shares a gang"
         pool.report.add(Wait.expected(WaitReason.GANG, waiting_for))
+
+
+def _report_lack_of_room(ctx: PlanContext, unit: list[Drain], held: Drain) -> None:
+    """No node of a unit gives way to another, so only a node from outside can end this wait."""
+    pending = (
+        p for p in held.unschedulable_pods if ctx.set_timer(p.changed + STALLS_AFTER).expired
+    )
+    if len(unit) > 1 and (pod := next(pending, None)) and (moves := _moves_of(ctx, unit)):
+        gangs = listed([move.gang for move in moves])
+        message = (
+            f"To restart {gangs} only once, {len(unit)} nodes are cordoned together, and pod "
+            f"{pod.key} has no room on any other. Add a node, or raise maxSurge. {OPT_OUT}"
+        )
+        subject = Subject(held.node, pod.key)
+        held.pool.report.add(Wait.blocked(Reason.GANG_TOO_LARGE, message, subject))
 
 
 def _moves_of(ctx: PlanContext, unit: list[Drain]) -> list[GangMove]:

@@ -34,9 +34,14 @@ def _present_sizes(ctx: PlanContext, pool: Pool) -> dict[str, int]:
         return stored.sizes
     running = by_zone(m for m in pool.members if m.staying and not m.refusal)
     if pool.desired and pool.ledger.rebuilt_at:
-        running -= guess_surge(
-            ctx, pool, replace(pool.desired, replicas=running.total()).max_surge, 0
-        )
+        removed = [m for m in pool.members if m.outdated and not (m.staying or m.refusal)]
+        max_surge = replace(pool.desired, replicas=running.total()).max_surge
+        running -= guess_surge(ctx, pool, max_surge, 0)
+        # An old machine that was removed with no surge node still has to be replaced.
+        new = [m.zone for m in pool.members if m.staying and not (m.outdated or m.refusal)]
+        removed.sort(key=lambda member: member.zone not in new)
+        most = replace(pool.desired, replicas=running.total() + len(removed)).max_unavailable
+        running += by_zone(removed[min(len(new), max_surge) :][:most])
     return dict(running)
 
 

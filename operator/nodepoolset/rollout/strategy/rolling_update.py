@@ -84,5 +84,5 @@ def _could_use_quota(ctx: PlanContext, scale_up: ScaleUp) -> bool:
     if not (scale_up.pool.rolling_out or scale_up.below_replicas):
         return False
     overdue = is_overdue(ctx, scale_up.pool)
-    zones = (zone for zone in +scale_up.needs if not overdue or scale_up.lacks_quota_in(zone))
+    zones = (z for z in scale_up.wanted_zones() if not overdue or scale_up.lacks_quota_in(z))
     return bool(scale_up.pool.ledger.requests) or any(not scale_up.rank(z).useless for z in zones)

@@ -139,6 +139,15 @@ class ScaleUp:
     def rounds_left(self) -> float:
         return self.needs.total() / max(self._max_surge, 1)
 
+    def wanted_zones(self) -> list[str]:
+        """Those that need a machine, less those in which it would only wait for a gang's turn."""
+        most = self.pool.surge_by_zone
+        return [
+            zone
+            for zone in +self.needs
+            if most is None or self._present[zone] - self._wanted[zone] < most[zone]
+        ]
+
     def open_zones(self) -> list[str]:
         """The zones in which the pool's limits and its backoffs allow another machine now."""
         if self._tickets_left <= 0 or self.room <= 0 or self.pool.ledger.rebuilt_at:
@@ -146,14 +155,12 @@ class ScaleUp:
         if not self._budget.placement.has_room(self.group):
             return []
         surge = sum(max(self._present[zone] - size, 0) for zone, size in self._wanted.items())
-        most = self.pool.surge_by_zone
         return [
             zone
-            for zone in +self.needs
+            for zone in self.wanted_zones()
             if (self._present[zone] < self._wanted[zone] or surge < self._max_surge)
             and (self._any_zone or zone in self._groups)
             and self._backoff_allows(zone)
-            and (most is None or self._present[zone] - self._wanted[zone] < most[zone])
         ]
 
     def rank(self, zone: str) -> ZoneRank:
