@@ -2,6 +2,7 @@
 
 import pytest
 
+from nodepoolset.api import names
 from nodepoolset.rollout import planner
 from tests.support.manifests import pool, pool_set
 
@@ -24,6 +25,17 @@ def test_a_budget_that_opens_is_spent_at_once_with_no_pass(world, passes):
     world.run_until(lambda: len(world.referee.evictions) == 20)
     assert world.agenda.now - began < 19 * (0.25 + 0.15)
     assert len(passes) <= world.agenda.now - began + 1
+
+
+def test_pods_that_waited_for_scarce_room_go_with_those_of_the_last_pdb_to_open(world):
+    world.create(pool_set(pool("a", 3, surge=0, unavailable=1)))
+    fields = {"apart_by": [names.HOSTNAME_LABEL], "budget": {"max_unavailable": 1}}
+    for number, start_time in enumerate([5, 5.25]):
+        world.deploy(f"app-{number}", 3, start_time=start_time, **fields)
+    world.update(image="v2")
+    world.run_until(lambda: len(world.referee.evictions) > 2)
+    world.run(seconds=0.1)
+    assert len(world.referee.evictions) == 4
 
 
 def test_pods_that_no_drain_is_about_cost_no_pass(world, passes):

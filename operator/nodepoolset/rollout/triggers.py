@@ -130,6 +130,10 @@ class ReconcileTriggers:
 
     def evictions(self, now: float) -> list[Action]:
         """The evictions that `allowing_pdbs` allow, by the same rules as in a whole pass."""
+        # Where room is scarce, pods whose PDB allowed them earlier may have waited for these.
+        for drain in {each for key in self.allowing_pdbs for each in self._drains_by_pdb[key]}:
+            for key in () if drain.member.has_surge_node else drain.needed_pdbs:
+                self.check_pdb(key)
         pdbs, self.allowing_pdbs = self.allowing_pdbs, set()
         ctx = replace(self._ctx, now=now, actions=[], events=[])
         waiting = {drain for key in pdbs for drain in self._drains_by_pdb[key]}
