@@ -13,9 +13,15 @@ gc.set_threshold(50_000)
 
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
-    from tests.support.forked import ForkingSandbox  # after the rewrite is registered
+    from tests.support.crds import schemaless  # after the rewrite is registered
+    from tests.support.forked import ForkingSandbox
 
     with ForkingSandbox(tmp_path_factory.mktemp("sandbox"), operator=False) as running:
+        # HyperShift's NodePools take this short name from us, so nothing may rely on it.
+        rival = schemaless("example.com/v1", "Rival", shortNames=["nps"])
+        assert running.kubectl("create", "-f-", stdin=rival).returncode == 0
+        running.kubectl("wait", "--for=condition=Established", "crd/rivals.example.com")
+        running.kubectl("api-resources")  # renews kubectl's cache of the names
         yield running
 
 

@@ -6,7 +6,7 @@ groups:
     for: 5m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $labels.namespace }}/{{ $labels.set }} is Stuck; kubectl describe nps says why"
+      summary: "{{ $labels.namespace }}/{{ $labels.set }} is Stuck; kubectl describe nodepoolset says why"
   - alert: NodePoolSetClusterUnreachable
     expr: max by (namespace, set) (nodepoolset_pool_blocked{reason="ClusterUnreachable"}) == 1
     for: 5m
@@ -62,4 +62,4 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: "The rollouts of {{ $labels.namespace }}/{{ $labels.set }} are not recorded; kubectl describe nps says why"
+      summary: "The rollouts of {{ $labels.namespace }}/{{ $labels.set }} are not recorded; kubectl describe nodepoolset says why"

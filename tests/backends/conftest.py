@@ -1,6 +1,5 @@
 """Rigs for each backend. The operator in them has only the rights that the chart gives it."""
 
-import json
 import os
 import socket
 from itertools import count
@@ -12,6 +11,7 @@ from tests.standins import kubeadm
 from tests.standins.base import FakeRig
 from tests.standins.cluster_api import INFRASTRUCTURE, ClusterApiRig
 from tests.standins.hypershift import HyperShiftRig
+from tests.support.crds import schemaless
 from tests.support.release import CHART, Release, helm, with_token
 
 KINDS = {
@@ -19,18 +19,6 @@ KINDS = {
     "hypershift.openshift.io/v1beta1": ["HostedCluster", "NodePool"],
 }
 _serial = count(1)
-
-
-def schemaless(api_version, kind):
-    (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
-    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
-    spec["versions"] = [served | {"schema": {"openAPIV3Schema": schema}}]
-    if group == "cluster.x-k8s.io":
-        spec["versions"].append(spec["versions"][0] | {"name": "v1beta1", "storage": False})
-    crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    return json.dumps(crd | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ from nodepoolset.backends.cluster_api import backend
 from nodepoolset.cluster.api import CORE, path
 from nodepoolset.cluster.watch import Watch
 from nodepoolset.cluster.wire import node_of
-from tests.backends.conftest import schemaless
 from tests.standins import kubeadm
 from tests.standins.cluster_api import INFRASTRUCTURE, capi
 from tests.standins.cluster_api_webhooks import webhooks
+from tests.support.crds import schemaless
 from tests.support.release import Release, with_token
 from tests.support.rigs import blocked, created, on_the_rig
 

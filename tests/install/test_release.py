@@ -57,7 +57,10 @@ def test_install_roll_upgrade_and_uninstall(bare, tmp_path):
         release.stop("cloud")
         release.helm("uninstall")
         assert len(release.get("nodes")["items"]) == 4
-        assert release.get("nps", "--all-namespaces")["items"][1]["status"]["phase"] == "Ready"
+        assert (
+            release.get("nodepoolsets", "--all-namespaces")["items"][1]["status"]["phase"]
+            == "Ready"
+        )
         assert bare.kubectl("get", "crd", "-oname").stdout.count("\n") == 5
         assert "nodepoolset" not in bare.kubectl("get", "clusterroles,deploy", "-A").stdout
 

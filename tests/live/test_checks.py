@@ -29,7 +29,7 @@ def test_a_check_holds_a_rollout_until_it_passes(bare_site, tmp_path):
         site.update(updateStrategy={"a": checked_by("vector(0.001)")})
         site.finish()
     assert not old & site.node_names()
-    shown = site.kubectl("get", "nps,events", "-oyaml").stdout + json.dumps(site.log())
+    shown = site.kubectl("get", "nodepoolset,events", "-oyaml").stdout + json.dumps(site.log())
     assert "CheckFailed" in shown
     assert [part for part in ("s3cr3t", url.split("/")[2]) if part in shown] == []
     drains = site.kubectl("get", "events", "-ndefault", "--field-selector=reason=DrainStarted")

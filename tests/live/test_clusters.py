@@ -90,7 +90,7 @@ def test_sets_of_one_cluster_share_its_watches(site):
         site.secret(name, value=site.sandbox.kubeconfig.read_text())
         manifest = pool_set(name=name, kubeconfigSecretRef={"name": name})
         site.kubectl("apply", "-f-", stdin=json.dumps(manifest))
-    assert site.kubectl("wait", "--for=condition=Ready", "nps", "--all").returncode == 0
+    assert site.kubectl("wait", "--for=condition=Ready", "nodepoolset", "--all").returncode == 0
     assert lists_of_budgets() == before + 1
 
 

@@ -163,7 +163,7 @@ def test_accepted(sandbox, manifest):
 def test_the_backend_cannot_change(bare_site):
     bare_site.apply(pool_set("a"))
     patch = json.dumps({"spec": {"backend": {"name": "gke"}}})
-    result = bare_site.kubectl("patch", "nps", bare_site.name, "--type=merge", "-p", patch)
+    result = bare_site.kubectl("patch", "nodepoolset", bare_site.name, "--type=merge", "-p", patch)
     assert "spec.backend.name" in result.stderr
     assert "cannot be changed" in result.stderr
 
@@ -173,5 +173,5 @@ def test_a_name_too_long_for_a_label_is_refused(sandbox):
 
 
 def test_kubectl_explains_the_policy(sandbox):
-    field = "nps.spec.nodePoolUpdatePolicy.maximumConcurrentNodePoolUpdate"
+    field = "nodepoolset.spec.nodePoolUpdatePolicy.maximumConcurrentNodePoolUpdate"
     assert "0 is all of them" in " ".join(sandbox.kubectl("explain", field).stdout.split())

@@ -112,7 +112,14 @@ def test_installing_the_release_s_crd_ends_the_failure(site):
     ticket = {"step": "Growing", "token": "t", "group": "g", "zone": "z"}
     ticket["since"] = time.strftime("%FT%TZ")
     change = [{"op": "add", "path": "/status/pools/0/ledger/tickets/0", "value": ticket}]
-    probe = ("patch", "nps", site.name, "--subresource=status", "--type=json", "--dry-run=server")
+    probe = (
+        "patch",
+        "nodepoolset",
+        site.name,
+        "--subresource=status",
+        "--type=json",
+        "--dry-run=server",
+    )
     install(site, earlier)
     try:
         wait_for(site, lambda: "Growing" in site.kubectl(*probe, "-p", json.dumps(change)).stderr)

@@ -216,7 +216,7 @@ def test_a_refused_status_write_is_reported_and_nothing_is_done(site):
     same_pools = "object.status.pools == oldObject.status.pools"
     allowed = f"object.metadata.name != '{site.name}' || {same_pools}"
     patch = '--patch={"status": {"pools": []}}'
-    probe = ("patch", "nps", site.name, "--subresource=status", "--type=merge", patch)
+    probe = ("patch", "nodepoolset", site.name, "--subresource=status", "--type=merge", patch)
     with refusing(site, rule, allowed, probe):
         site.update(image="v2")
         site.wait_for_phase("Stuck")

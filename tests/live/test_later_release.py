@@ -52,7 +52,7 @@ def written(bare_site):
 def remove_the_pool_s_entry(site):
     patch = '[{"op": "remove", "path": "/status/pools/0"}]'
     result = site.kubectl(
-        "patch", "nps", site.name, "--subresource=status", "--type=json", "-p", patch
+        "patch", "nodepoolset", site.name, "--subresource=status", "--type=json", "-p", patch
     )
     assert result.returncode == 0, result.stderr
 

@@ -25,9 +25,9 @@ def test_a_restart_and_the_same_spec_write_nothing(site):
     site.start_operator()
     # Once a later set has its status, the new operator has looked at the earlier one.
     assert site.kubectl("apply", "-f-", stdin=json.dumps(pool_set(name="probe"))).returncode == 0
-    assert site.kubectl("wait", "--for=condition=Ready", "nps/probe").returncode == 0
+    assert site.kubectl("wait", "--for=condition=Ready", "nodepoolset/probe").returncode == 0
     ended = "--for=jsonpath={.status.history.ended}"
-    assert site.kubectl("wait", ended, "nps/probe").returncode == 0
+    assert site.kubectl("wait", ended, "nodepoolset/probe").returncode == 0
     assert set(site.writes("nodes", "machines", "sets")) <= {f"{site.name}/probe"}
     assert status_writes(site) == writes + 2  # the probe's status, and the end of its first entry
 
@@ -77,7 +77,7 @@ def test_a_deleted_set_leaves_its_machines_and_takes_them_back(site):
     site.update(image="v2")
     site.wait_for_blocker("PodDisruptionBudget")
     site.wait_until(lambda: len(site.cordoned()) == 1 and site.witness().machines_made == 2)
-    assert site.kubectl("delete", "nps", site.name).returncode == 0
+    assert site.kubectl("delete", "nodepoolset", site.name).returncode == 0
     site.wait_until(
         lambda: len(site.nodes()) == 3 and not any(map(has_rollout_marks, site.nodes()))
     )
@@ -98,7 +98,7 @@ def test_with_delete_machines_are_drained_and_then_removed(site):
     site.apply(site.manifest)
     site.finish()
     assert site.phases() == {"a": "Ready", "kept": "Ready"}
-    assert site.kubectl("delete", "nps", site.name).returncode == 0
+    assert site.kubectl("delete", "nodepoolset", site.name).returncode == 0
     site.wait_until(lambda: site.node_names() == site.node_names("kept"))
     seen = site.witness()
     assert (len(site.nodes()), seen.fewest_ready, seen.undrained) == (1, {"web": 4}, [])

@@ -54,13 +54,15 @@ def test_a_stuck_pool_holds_back_the_next_until_it_is_mended(site):
     seen = site.witness()
     assert old <= site.node_names() - seen.cordoned
     assert ([name for name, _ in seen.arrivals], seen.evicted) == (["a", "a", "b"], [])
-    table = site.kubectl("get", "nps").stdout.split()
+    table = site.kubectl("get", "nodepoolset").stdout.split()
     assert table[:7] == ["NAME", "PHASE", "POOLS", "NODES", "UPDATING", "REASON", "AGE"]
     assert table[8:13] == ["Stuck", "1/3", "2/6", "b", "NodeNotReady"]
 
     site.update(image="v2")
     assert (
-        site.kubectl("wait", "--for=condition=Ready", "nps", site.name, "--timeout=2m").returncode
+        site.kubectl(
+            "wait", "--for=condition=Ready", "nodepoolset", site.name, "--timeout=2m"
+        ).returncode
         == 0
     )
     assert site.do(site.api.get(site.at))["status"]["observedGeneration"] == site.generation

@@ -151,7 +151,7 @@ def test_a_plan_knows_what_an_apply_takes_off_and_takes_back(site):
     skipping = {"name": site.name, "annotations": {names.SKIP_ANNOTATION: "a"}}
     site.kubectl("apply", "-f-", stdin=json.dumps(site.manifest | {"metadata": skipping}))
     assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
-    site.kubectl("delete", "nps", site.name)
+    site.kubectl("delete", "nodepoolset", site.name)
     assert preview(site, image="v2")["pools"][0]["effects"] == ["replace"]
 
 
@@ -160,7 +160,7 @@ def test_a_plan_leaves_a_namesake_s_nodes_alone(site):
     elsewhere = json.dumps(site.manifest | {"metadata": {"name": site.name, "namespace": "other"}})
     result = nps("plan", "-f-", stdin=elsewhere, KUBECONFIG=str(site.sandbox.kubeconfig))
     assert "Pool a: create 1 node" in result.stdout
-    site.kubectl("delete", "nps", site.name)
+    site.kubectl("delete", "nodepoolset", site.name)
     assert preview(site)["pools"][0]["effects"] == ["nothing"]
     assert preview(site, labels={"a": {"tier": "db"}})["pools"][0]["effects"] == ["in place"]
 

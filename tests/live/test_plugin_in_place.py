@@ -37,7 +37,9 @@ def test_plan_and_status_follow_an_update_through_its_failure(bare_site):
     refused = run(site, "rollback", name)
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "An update in place cannot be rolled back" in refused.stderr
-    assert names.ROLLBACK_ANNOTATION not in site.kubectl("get", "nps", name, "-ojson").stdout
+    assert (
+        names.ROLLBACK_ANNOTATION not in site.kubectl("get", "nodepoolset", name, "-ojson").stdout
+    )
 
     add_cron_job(site, "update", "Succeeds")
     assert site.kubectl(*command[0].split()[1:]).returncode == 0

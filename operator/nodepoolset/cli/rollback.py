@@ -78,7 +78,8 @@ def _require_ready_for_a_request(stored: Stored) -> None:
 
 def _withdrawal(stored: Stored) -> str:
     meta = stored.metadata
-    return f"kubectl annotate -n {meta.namespace} nps {meta.name} {names.ROLLBACK_ANNOTATION}-"
+    target = f"-n {meta.namespace} nodepoolset {meta.name}"
+    return f"kubectl annotate {target} {names.ROLLBACK_ANNOTATION}-"
 
 
 def _annotation(body: Json, request: RollbackRequest) -> dict[str, str | None]:

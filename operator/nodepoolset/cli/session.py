@@ -43,7 +43,7 @@ async def fetch(api: Api, name: str) -> Json:
     ):
         return found
     await require(api, names.PLURAL, api.namespace)
-    hint = did_you_mean(name, await _names(api)) or "kubectl get nps -A lists them."
+    hint = did_you_mean(name, await _names(api)) or "kubectl get nodepoolsets -A lists them."
     raise UserError(
         f"There is no NodePoolSet {quoted(name, 70)} in namespace {api.namespace}; {hint}"
     )
