@@ -294,3 +294,16 @@ def test_after_status_is_lost_a_refused_machine_does_not_count_as_size(world):
     world.wipe_status()
     world.run(minutes=10)
     assert (world.pool("a").replicas, world.referee.grown) == (1, [])
+
+
+def test_the_surge_for_a_replaced_node_is_not_scaled_down_at_the_minimum(world):
+    world.create(pool_set(pool("a", 3, autoscaling={"minReplicas": 3, "maxReplicas": 6})))
+    [old, *_] = world.nodes()
+    world.deploy("db", on=[old], budget={"min_available": 1})
+    world.start_autoscaler(down=60)
+    world.plane.change_node(old.name, replace=True)
+    world.run(minutes=20)
+    assert (len(world.referee.grown), world.referee.autoscaled) == (1, [])
+    world.relax("db")
+    world.finish()
+    assert world.marks_left() == []

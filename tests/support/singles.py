@@ -53,3 +53,16 @@ def accept_downtime(world, blocker):
     change_deployment(world, app, surge=False)
     world.relax(app.name)
     return True
+
+
+def accept_downtime_on_the_only_node(world, blocker):
+    """In place, a single replica in a cluster of one node cannot move without breaking its PDB."""
+    cluster = world.plane.cluster
+    alone = world.cloud.selects_nodes and len(cluster.nodes) == 1
+    if not alone or "can run on no other node" not in blocker.message:
+        return False
+    pods = (pod for pod in cluster.pods.values() if pod.key == blocker.pod)
+    pdbs = [pdb.name for pod in pods for pdb in cluster.pdbs_of(pod)]
+    for name in pdbs:
+        world.relax(name)
+    return bool(pdbs)

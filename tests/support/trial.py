@@ -13,7 +13,7 @@ from tests.support.gangs import GangReferee
 from tests.support.gatekeeper import Gatekeeper
 from tests.support.in_place import accept_held_update
 from tests.support.mishaps import MISHAP_LASTS, befall
-from tests.support.singles import accept_downtime
+from tests.support.singles import accept_downtime, accept_downtime_on_the_only_node
 from tests.support.stage import set_up, sized_to_fit
 
 _ORDERS = (list, reversed)
@@ -114,6 +114,7 @@ def _follow_advice(world, rezoned, lost_nodes):
         or any(_allow_preemption(world, b) for b in blockers if "would preempt" in b.message)
         or any(map(accept_held_update, world.sets))
         or any(accept_downtime(world, b) for b in blockers if b.reason == "PodNotReplaced")
+        or any(accept_downtime_on_the_only_node(world, b) for b in blockers)
         or (rezoned and move_data(world, zonal=True))
         or (lost_nodes and _lost_a_disk_with_its_node(blockers) and move_data(world))
     )

@@ -4,6 +4,7 @@ A machine count cannot tell surge from the autoscaler's growth. So the ledger st
 machines each pass left in each zone, and any difference in the next pass came from the autoscaler.
 """
 
+import math
 from collections import Counter
 
 from nodepoolset.api.status import Ledger, Step, Ticket
@@ -74,7 +75,9 @@ def guess_surge(ctx: PlanContext, pool: Pool, max_surge: int, least: int) -> Cou
 def _added_by_rollout(pool: Pool) -> list[Member]:
     """These include the machines of a revision that a later one has overtaken."""
     old = [
-        (m.node.created, m.group.name, m.revision) for m in pool.members if m.node and m.outdated
+        (m.node.created if m.node else math.inf, m.group.name, m.revision)
+        for m in pool.members
+        if m.outdated and (m.node or m.machine.state is MachineState.RUNNING)
     ]
     if pool.observed.existing:
         firsts = {group: revision for _, group, revision in sorted(old, reverse=True)}
@@ -132,7 +135,7 @@ def _has_a_dropped_zone(pool: Pool, group: Group) -> bool:
 def room_under_max_replicas(pool: Pool) -> float:
     """Surge may go above maxReplicas. A machine that is being deleted still counts."""
     if pool.desired is None or pool.desired.bounds is None:
-        return float("inf")
+        return math.inf
     return pool.desired.bounds.most + pool.desired.max_surge - pool.machine_count
 
 
@@ -190,7 +193,11 @@ def protected_from_scale_down(pool: Pool) -> set[Member]:
 
 
 def _is_at_its_minimum(pool: Pool, group: Group) -> bool:
-    """Its minimum is not ours to raise. An autoscaler would take the surge for a surplus."""
-    limits = group.existing.limits if group.existing and pool.ledger.slot else None
+    """Where old and new machines share a group, an autoscaler takes the surge for a surplus."""
+    limits = group.existing.limits if group.existing else pool.desired and pool.desired.bounds
+    shared = group.existing or (
+        group is pool.observed.current_group
+        and any(member.outdated and member.group is group for member in pool.members)
+    )
     size = sum(pool.ledger.sizes.get(zone, 0) for zone in group.zones)
-    return limits is not None and size <= limits.least
+    return bool(limits and shared and pool.ledger.slot and size <= limits.least)

@@ -47,5 +47,10 @@ def least_grant(share: PoolShare) -> int:
 
 
 def could_be_served(share: PoolShare, staying: Iterable[PoolShare], limits: Amounts) -> bool:
-    """Whether it fits once all machines but those of `staying` are released."""
+    """Whether it fits once all machines but those of `staying` are released.
+
+    A pool that needs its machines at once keeps those that it has until it gets the rest.
+    """
+    if share.at_once and not (share.stalled or share.outside_window):
+        staying = [*staying, share]
     return how_many_fit(share.size, left_by(staying, limits), share.wants) >= least_grant(share)

@@ -11,6 +11,7 @@ from nodepoolset.rollout.model.member import Member
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.text import listed
 from nodepoolset.rollout.model.workload import CORDON, Pod
+from nodepoolset.rollout.pools.slots import held_by_rollback
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,7 +34,8 @@ def find_units(ctx: PlanContext, revoked: Mapping[Pool, Mapping[Member, Ticket]]
         return []
     gangs_on, pool_of = dict[Member, set[str]](), dict[Member, Pool]()
     for pool, drains in revoked.items():
-        for member in () if pool.observed.skipped or pool.observed.orphaned else pool.members:
+        stays = pool.observed.skipped or pool.observed.orphaned or held_by_rollback(ctx, pool)
+        for member in () if stays else pool.members:
             if member.outdated and member.staying and member.node and member.node.ready:
                 pods = filter(ctx.cluster.gangs.has, ctx.cluster.pods_on(member.name))
                 gangs_on[member] = {p.gang for p in pods if _has_to_move(p, drains.get(member))}

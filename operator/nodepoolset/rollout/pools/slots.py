@@ -3,7 +3,7 @@
 from collections import Counter
 
 from nodepoolset.api.rollouts import CheckResult, RolloutCause
-from nodepoolset.api.status import Reason, Slot
+from nodepoolset.api.status import Reason, Slot, Step
 from nodepoolset.rollout.drain.update_jobs import why_job_cannot_run
 from nodepoolset.rollout.gates.after import held_by_leaders
 from nodepoolset.rollout.gates.approval import await_approval, is_awaited, is_unapproved
@@ -57,7 +57,7 @@ def _place_in_queue(pool: Pool) -> tuple[bool, bool, bool]:
 def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> None:
     if pool.outside_window and not is_unapproved(pool):
         return
-    if wait := _held_by_rollback(ctx, pool):
+    if wait := held_by_rollback(ctx, pool):
         pool.report.add(wait)
         return
     wait = (
@@ -74,7 +74,7 @@ def _start_or_wait(ctx: PlanContext, pool: Pool, with_bad_hooks: list[Pool]) -> 
         _start(ctx, pool)
 
 
-def _held_by_rollback(ctx: PlanContext, pool: Pool) -> Wait | None:
+def held_by_rollback(ctx: PlanContext, pool: Pool) -> Wait | None:
     """A change that was taken back from an earlier pool does not go on to this one."""
     rollout = pool.ledger.rollout
     if not (
@@ -154,7 +154,7 @@ def needs_slot(pool: Pool) -> bool:
 def gives_slot_back(ctx: PlanContext, pool: Pool) -> bool:
     if pool.desired is None or pool.observed.skipped or is_unapproved(pool):
         return True
-    if _held_by_rollback(ctx, pool) or held_by_leaders(ctx, pool):
+    if held_by_rollback(ctx, pool) or held_by_leaders(ctx, pool):
         return True
     # A canary tries each revision first, even one that arrives while other pools are updating.
     revised = pool.desired.revision != pool.observed.status.revision
@@ -165,7 +165,8 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
     if unmet := unmet_dependencies(ctx, pool):
         return Wait.expected(WaitReason.DEPENDENCY, f"{_named(unmet)} to be Ready (dependsOn)")
     earlier = ctx.pools[: ctx.pools.index(pool)]
-    if stuck := [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]:
+    stuck = [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]
+    if stuck and not _only_has_failed_machines(pool):
         return Wait.expected(WaitReason.STUCK_POOL, f"{_named(stuck)} to stop being Stuck")
     holders = slot_holders(ctx)
     if not _has_a_free_slot(ctx) and not _lender_for(ctx, pool):
@@ -182,6 +183,11 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
             waiting_for = f"{_named(others)} to finish, with which it shares reservation {name}"
             return Wait.expected(WaitReason.SHARED_RESERVATION, waiting_for)
     return None
+
+
+def _only_has_failed_machines(pool: Pool) -> bool:
+    """It has nothing to lose, and the pods of a Stuck pool may be waiting for its nodes."""
+    return bool(pool.members) and all(m.outdated and m.step is Step.BOOTING for m in pool.members)
 
 
 def unmet_dependencies(ctx: PlanContext, pool: Pool) -> list[Pool]:
