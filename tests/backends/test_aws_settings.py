@@ -77,6 +77,7 @@ async def test_a_crash_after_any_write_loses_no_setting(bench):
     assert (bench.settings, len(bench.account.servers)) == (before, 7)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["grow", "restore"])
 @on_the_bench
 async def test_a_crash_before_reads_show_a_change_loses_no_setting(bench, case):

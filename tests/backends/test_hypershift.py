@@ -233,6 +233,7 @@ async def test_the_example_makes_a_node_pool_per_zone(run, rig):
         assert at(spec, "management.replace") == {"strategy": "OnDelete"}
 
 
+@pytest.mark.long
 @on_the_rig
 async def test_a_change_to_the_hosted_cluster_is_rolled_by_the_operator(run, rig):
     [group] = (await created(run, run.pool("a"))).status.pools[0].groups

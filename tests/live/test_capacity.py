@@ -5,6 +5,7 @@ import pytest
 from tests.support.manifests import pool, pool_set
 
 
+@pytest.mark.long
 def test_five_pools_share_two_extra_machines(site):
     site.create(pool_set(*"abcde", total_surge=2))
     site.deploy("web", 10, budget={"maxUnavailable": 2})

@@ -221,6 +221,7 @@ def test_a_pending_replacement_is_followed_to_the_scheduler(site):
     assert "nodeTaintsPolicy: Honor" in message
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("selector", "rule", "fewest"),
     [

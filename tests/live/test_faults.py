@@ -77,6 +77,7 @@ def test_a_machine_dies_and_status_is_wiped(site):
     assert old.isdisjoint(site.node_names())
 
 
+@pytest.mark.long
 def test_the_api_server_restarts(site):
     site.create(pool_set(pool("a", 3)))
     site.deploy("web", 6, budget=ONE_AT_A_TIME)

@@ -70,6 +70,7 @@ def test_the_pool_is_held_while_the_others_roll(bare_site, written):
     site.finish()
 
 
+@pytest.mark.long
 def test_with_the_crd_downgraded_too_the_set_says_why_it_waits(bare_site, written):
     site, changed = bare_site, copy.deepcopy(written)
     changed["pools"][1]["waitingFor"] = "something"

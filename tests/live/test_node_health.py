@@ -98,6 +98,7 @@ def test_a_startup_taint_is_waited_for_and_never_put_back(site, field, key):
     assert (site.only("web")[1], key in taint_keys(site.nodes()[0])) == (new, False)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("gated", [False, True], ids=["critical", "readiness gate"])
 def test_no_old_node_drains_while_a_daemon_set_fails_on_the_new_one(site, gated):
     site.create(pool_set(pool("a", 1), deadline="3s"))

@@ -1,8 +1,11 @@
 """Reverting a change in the middle of its rollout."""
 
+import pytest
+
 from tests.support.manifests import pool, pool_set
 
 
+@pytest.mark.long
 def test_a_revert_stops_the_drain_of_a_pool_that_now_waits_for_another(site):
     site.create(pool_set(pool("first", 1), pool("second", 1, dependsOn=["first"])))
     site.deploy("solo", pool="second", budget={"minAvailable": 1})

@@ -32,6 +32,7 @@ def test_a_node_stays_in_the_load_balancer_while_it_has_a_local_endpoint(site):
     assert (seen.excluded, seen.cut_off, seen.fewest_ready) == (old, set(), {"ingress": 1})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("response", [{"allowed": True}, MIGRATING], ids=["budget", "webhook"])
 def test_a_controller_that_waits_for_a_refused_eviction_is_asked_again(site, response):
     site.create(pool_set(pool("a", 1)))

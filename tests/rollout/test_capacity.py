@@ -237,6 +237,7 @@ def test_a_drain_that_is_undone_is_uncordoned_before_the_next_begins(world):
     world.finish()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("after", range(3, 40, 4))
 def test_quota_that_comes_free_goes_to_a_pool_that_can_drain(world, after):
     world.create(pool_set("sys", "web", "batch", total_surge=2))

@@ -96,6 +96,7 @@ def test_a_bake_needs_no_checks(world):
     assert 3600 < world.finish() < 4200
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trouble", "minutes_left"), [("fails", 30), ("no answer", 10), ("operator down", 10)]
 )

@@ -56,6 +56,7 @@ def test_a_younger_drain_gives_way_when_replacements_find_no_node(world):
     assert "Stuck" not in world.seen
 
 
+@pytest.mark.long
 def test_drains_with_no_room_for_either_stop_taking_turns(world):
     world.create(pool_set(*map(no_surge, "ab")))
     for name in "ab":
@@ -72,6 +73,7 @@ def test_drains_with_no_room_for_either_stop_taking_turns(world):
     world.finish()
 
 
+@pytest.mark.long
 def test_a_drain_that_gets_on_keeps_taking_its_turn_from_a_hopeless_one(world):
     world.create(pool_set(no_surge("a"), pool("b", 1)))
     huge = world.deploy("huge", 2, on=world.nodes("a") * 2, budget=ONE_AT_A_TIME)

@@ -32,6 +32,7 @@ def moments():
         yield world
 
 
+@pytest.mark.long
 def test_the_operator_may_die_after_any_side_effect():
     for world in moments():
         world.restart_operator()

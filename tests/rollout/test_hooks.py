@@ -51,6 +51,7 @@ def test_each_runs_at_its_point_and_is_cleaned_up(world):
     }
 
 
+@pytest.mark.long
 def test_each_job_is_made_once_wherever_the_operator_dies():
     def roll(crash_after):
         world = Scene()

@@ -100,6 +100,7 @@ RARE = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", RARE, ids=RARE.get)
 def test_a_rare_rollout_finishes(seed):
     assert roll_at_random([seed], plain=True) == {"finished": 1}
