@@ -143,6 +143,12 @@ def test_plan_gives_the_waves_and_the_peak_and_warns_of_what_never_starts(site):
     untried[0]["spec"]["nodePools"][0]["replicas"] = 0
     assert plan(untried, cpu="100")[2]["eu"] == ["NotTried"]
     assert "SurgeQuota" in plan(sets())[0]["unknown"][f"{site.name}/dev"]
+
+    store(site, sets()[0])
+    run(site, "pause", "dev")
+    fleet, _, notes = plan(sets()[1:], cpu="100")
+    assert ("LeaderHalted" in notes["eu"], "seconds" in fleet) == (True, False)
+    assert "paused or rolled back" in fleet["unknown"][f"{site.name}/eu"]
     for name in ("dev", "eu", "us"):
         site.do(site.api.delete(path(OURS, names.PLURAL, name, namespace=site.name)))
 

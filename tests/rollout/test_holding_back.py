@@ -166,3 +166,16 @@ def test_a_pool_that_borrowed_a_slot_says_that_the_lender_holds_the_quota(world,
         world.run_until(lambda: world.pool("a").phase == "Ready")
     world.relax("web")
     world.finish()
+
+
+def test_a_stuck_pool_holds_back_a_pool_whose_only_node_is_still_new(world):
+    world.cloud.broken_images.add("broken")
+    later = pool("b", 0, strategy={"minReadyTime": "5m"})
+    world.create(pool_set(pool("a", 1), later, deadline="2m"))
+    world.update(image={"a": "broken"})
+    run_until_stuck(world)
+    world.update(replicas={"b": 1})
+    world.run(seconds=1)
+    world.update(image={"b": "broken"})
+    world.run(minutes=10)
+    assert (world.phases()["b"], set(world.images("b"))) == ("Pending", {"v1"})

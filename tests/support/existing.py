@@ -50,7 +50,14 @@ class ExistingReferee(Referee):
         new = (e for e in instances if e not in old and e.machine.token in ours)
         if self.last_accident > 0:  # a lost machine is replaced with no slot
             return set()
-        return {groups[each.group].pool for each in old} & {groups[e.group].pool for e in new}
+        mixed = {groups[each.group].pool for each in old} & {groups[e.group].pool for e in new}
+        return mixed - self._scaled_up()
+
+    def _scaled_up(self):
+        """Growth needs no slot, and an existing group launches only its latest template."""
+        first = {pool.name: pool.replicas for pool in self.specs[0][1].node_pools}
+        later = (pool for _, spec in self.specs for pool in spec.node_pools)
+        return {pool.name for pool in later if pool.replicas > first.get(pool.name, 0)}
 
 
 class ExistingScene(Scene):

@@ -124,7 +124,9 @@ class Referee:
         cloud, machines = self.world.cloud, self.machines()
         real = [each for each in cloud.instances.values() if each.machine.provider_id]
         self.peak_machines = max(self.peak_machines, len(real))
-        self.peak_rolling = max(self.peak_rolling, len(self._pools_between_revisions(real)))
+        stopped = {pool.name for pool in self.world.status.pools if pool.ledger.slot_lent}
+        rolling = self._pools_between_revisions(real) - stopped
+        self.peak_rolling = max(self.peak_rolling, len(rolling))
 
         if not self.knows_its_surge():
             return

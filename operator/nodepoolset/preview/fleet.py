@@ -72,9 +72,12 @@ def _why_unknown(found: Preview, changing: Mapping[str, Preview]) -> str | None:
         return "the rollout gets stuck"
     if any(each.reason == Reason.SURGE_QUOTA for each in found.warnings):
         return "its SurgeQuota blocks the rollout"
+    halted = any(note.reason == "LeaderHalted" for note in found.notes)
     for each in _awaited(found):
         if each.blocks:
             return "after blocks the rollout"
+        if halted and each.set not in changing:
+            return "a set before it is Stuck, paused or rolled back"
         if each.soak_left_seconds is None and each.set not in changing:
             return f"these files do not tell when set {each.set} finishes"
     return None

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from nodepoolset.api.rollouts import CheckResult, RolloutCause
-from nodepoolset.api.status import Reason, Slot, Step
+from nodepoolset.api.status import Reason, Slot
 from nodepoolset.rollout.drain.update_jobs import why_job_cannot_run
 from nodepoolset.rollout.gates.after import held_by_leaders
 from nodepoolset.rollout.gates.approval import await_approval, is_awaited, is_unapproved
@@ -165,8 +165,7 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
     if unmet := unmet_dependencies(ctx, pool):
         return Wait.expected(WaitReason.DEPENDENCY, f"{_named(unmet)} to be Ready (dependsOn)")
     earlier = ctx.pools[: ctx.pools.index(pool)]
-    stuck = [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]
-    if stuck and not _only_has_failed_machines(pool):
+    if stuck := [p for p in earlier if holds_back_others(ctx, p) and not _ignores(ctx, pool, p)]:
         return Wait.expected(WaitReason.STUCK_POOL, f"{_named(stuck)} to stop being Stuck")
     holders = slot_holders(ctx)
     if not _has_a_free_slot(ctx) and not _lender_for(ctx, pool):
@@ -183,11 +182,6 @@ def why_not_start(ctx: PlanContext, pool: Pool) -> Wait | None:
             waiting_for = f"{_named(others)} to finish, with which it shares reservation {name}"
             return Wait.expected(WaitReason.SHARED_RESERVATION, waiting_for)
     return None
-
-
-def _only_has_failed_machines(pool: Pool) -> bool:
-    """It has nothing to lose, and the pods of a Stuck pool may be waiting for its nodes."""
-    return bool(pool.members) and all(m.outdated and m.step is Step.BOOTING for m in pool.members)
 
 
 def unmet_dependencies(ctx: PlanContext, pool: Pool) -> list[Pool]:

@@ -30,10 +30,11 @@ def with_gates(ctx: PlanContext, status: Status) -> Status:
     rolled_back = [p.name for p in ctx.pools if p.desired and p.desired.rolled_back]
     if not (rolled_back := [name for name in rolled_back if name in ctx.rollbacks]):
         return status
-    first = ctx.rollbacks[rolled_back[0]]
+    first, own = ctx.rollbacks[rolled_back[0]], ctx.resource.metadata
     message = (
-        f"Rolled back: {named('pool', rolled_back)}, to {described(first.template)}, because "
-        f"{first.reason}. Change the template in the spec, or run kubectl nps rollback --cancel"
+        f"Rolled back: {named('pool', rolled_back)}, to the template with "
+        f"{described(first.template)}, because {first.reason}. Change the template in the spec, "
+        f"or run kubectl nps rollback -n {own.namespace} {own.name} --cancel"
     )
     if status.phase is Phase.PAUSED:
         message = ". ".join(filter(None, [message, "The set is paused", pause_reason(ctx)]))
