@@ -90,7 +90,7 @@ def _report(ctx: PlanContext, scale_up: ScaleUp, budget: SurgeBudget, surging: l
     if +scale_up.needs and pool.ledger.rebuilt_at:
         waiting_for = "the provider to list any machine that was requested before status was lost"
         pool.report.add(Wait.expected(WaitReason.LOST_STATUS, waiting_for))
-    if +scale_up.needs and scale_up.room > 0 and not budget.placement.has_room(group):
+    if scale_up.wants_a_machine and not budget.placement.has_room(group):
         budget.placement.report_full(pool, group)
     limited = ctx.policy.max_total_surge is not None and (
         scale_up.open_zones() or scale_up.is_held_by(budget.left)

@@ -110,6 +110,11 @@ class ScaleUp:
         surge = self._max_surge if self._quota_allows is None else self._quota_allows
         return self.pool.ledger.replicas + min(surge, self._max_surge) - self._present.total()
 
+    @property
+    def wants_a_machine(self) -> bool:
+        """Whether maxSurge allows one that it needs. It may not have asked its SurgeQuota yet."""
+        return bool(+self.needs) and self._without_quota().room > 0
+
     def surge_without_quota(self, total_left: float) -> float:
         """How many extra machines it would have now. `total_left` is the room in maxTotalSurge."""
         if self.is_held_by(total_left):
