@@ -57,7 +57,8 @@ async def until_called(owner, function, times=1):
         patch.setattr(owner, function, counted)
         yield
         for _ in range(times):
-            await asyncio.wait_for(ended.acquire(), 60)
+            async with asyncio.timeout(60):
+                await ended.acquire()
 
 
 @on_the_rig

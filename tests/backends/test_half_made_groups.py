@@ -28,7 +28,8 @@ async def hanging_after(method):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ClusterApiBackend, method, hanging)
         yield
-        await asyncio.wait_for(hung.wait(), 60)
+        async with asyncio.timeout(60):
+            await hung.wait()
 
 
 @on_the_rig

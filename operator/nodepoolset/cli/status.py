@@ -67,7 +67,8 @@ def following(watch: Watch[Json]) -> Iterator[Callable[[], Awaitable[None]]]:
 
     async def next_change() -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(changed.wait(), _REDRAW_EVERY)
+            async with asyncio.timeout(_REDRAW_EVERY):
+                await changed.wait()
         changed.clear()
         if watch.outage and watch.outage.forbidden:
             raise UserError(f"{quoted(watch.outage.cause)}.")

@@ -78,7 +78,8 @@ class Poller:
             await asyncio.sleep(BUSY_EVERY)
             if at_rest:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), AT_REST_EVERY - BUSY_EVERY)
+                    async with asyncio.timeout(AT_REST_EVERY - BUSY_EVERY):
+                        await self._changed.wait()
 
     async def _read(self) -> Inventory:
         me, listed = await self.owner(), self._context.existing

@@ -95,7 +95,8 @@ class Poller:
             await asyncio.sleep(BUSY_EVERY)
             if not changing and time.monotonic() > self._busy_until:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._poll_soon.wait(), AT_REST_EVERY - BUSY_EVERY)
+                    async with asyncio.timeout(AT_REST_EVERY - BUSY_EVERY):
+                        await self._poll_soon.wait()
 
     async def _read(self, clients: Clients) -> tuple[Inventory, bool]:
         """Returns the inventory, and whether anything is changing."""
