@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from nodepoolset.api import names
+from nodepoolset.cluster.api import CORE, path
 from tests.support.forked import ForkingSandbox
 from tests.support.manifests import change_pools, pool, pool_set
 from tests.support.program import PLUGIN, ROOT, nps
@@ -105,18 +106,19 @@ def test_a_plan_reads_volumes_or_says_that_it_may_not(site, tmp_path):
     size = {"storage": "1Gi"}
     on_node = {"key": names.HOSTNAME_LABEL, "operator": "In", "values": [*site.node_names()]}
     shared = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    volumes = path(CORE, "persistentvolumes")
+    claims = path(CORE, "persistentvolumeclaims", namespace=site.name)
     specs = {
-        "PersistentVolume": {
+        volumes: {
             "capacity": size,
             "local": {"path": "/data"},
             "claimRef": {"namespace": site.name, "name": site.name},
             "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [on_node]}]}},
         },
-        "PersistentVolumeClaim": {"resources": {"requests": size}, "volumeName": site.name},
+        claims: {"resources": {"requests": size}, "volumeName": site.name},
     }
-    for kind, spec in specs.items():
-        item = {"apiVersion": "v1", "kind": kind, "metadata": {"name": site.name}}
-        site.kubectl("create", "-f-", stdin=json.dumps(item | {"spec": shared | spec}))
+    for collection, spec in specs.items():
+        site.add(collection, site.name, spec=shared | spec)
     # The sandbox need not run the controller that binds volumes.
     bound = json.dumps({"status": {"phase": "Bound"}})
     site.kubectl("patch", "pv", site.name, "--subresource=status", "--type=merge", "-p", bound)
