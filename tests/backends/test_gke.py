@@ -119,7 +119,6 @@ async def test_it_holds_while_gke_upgrades_a_pool(run, rig):
     await run.reaches("Ready")
 
 
-@pytest.mark.long
 @on_the_rig
 @pytest.mark.long
 async def test_operations_that_end_in_error_are_quoted_and_tried_again(run, rig):

@@ -72,7 +72,6 @@ async def test_a_group_that_has_lost_its_head_is_drained_and_replaced(run, rig):
         assert len(await rig.api.items(rig.path("machinedeployments"))) == len(rig.zones)
 
 
-@pytest.mark.long
 @on_the_rig
 @pytest.mark.long
 async def test_a_revert_does_not_take_up_a_half_deleted_group(run, rig):

@@ -124,10 +124,10 @@ def notes_on_gates(ctx: PlanContext, reading: Reading) -> Iterator[Note]:
         )
         yield Note(reason="ChecksOff", message=message)
     if held := [pool.name for pool in ctx.pools if pool.desired and pool.desired.rolled_back]:
-        own = ctx.resource.metadata
+        meta = ctx.resource.metadata
         message = (
             f"A rollback keeps {named('pool', held)} on an earlier template than the file's. To "
             "end it, change the template, or run "
-            f"kubectl nps rollback -n {own.namespace} {own.name} --cancel"
+            f"kubectl nps rollback -n {meta.namespace} {meta.name} --cancel"
         )
         yield Note(reason="RolledBack", message=message)

@@ -194,10 +194,16 @@ def protected_from_scale_down(pool: Pool) -> set[Member]:
 
 def _is_at_its_minimum(pool: Pool, group: Group) -> bool:
     """Where old and new machines share a group, an autoscaler takes the surge for a surplus."""
-    limits = group.existing.limits if group.existing else pool.desired and pool.desired.bounds
-    shared = group.existing or (
-        group is pool.observed.current_group
-        and any(member.outdated and member.group is group for member in pool.members)
-    )
+    limits = _limits_if_shared(pool, group) if pool.ledger.slot else None
     size = sum(pool.ledger.sizes.get(zone, 0) for zone in group.zones)
-    return bool(limits and shared and pool.ledger.slot and size <= limits.least)
+    return limits is not None and size <= limits.least
+
+
+def _limits_if_shared(pool: Pool, group: Group) -> Bounds | None:
+    """The autoscaler's limits, if the group holds both old machines and their replacements."""
+    if group.existing:
+        return group.existing.limits
+    if pool.desired is None or group is not pool.observed.current_group:
+        return None
+    has_outdated = any(member.outdated and member.group is group for member in pool.members)
+    return pool.desired.bounds if has_outdated else None

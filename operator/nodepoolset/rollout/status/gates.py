@@ -30,11 +30,11 @@ def with_gates(ctx: PlanContext, status: Status) -> Status:
     rolled_back = [p.name for p in ctx.pools if p.desired and p.desired.rolled_back]
     if not (rolled_back := [name for name in rolled_back if name in ctx.rollbacks]):
         return status
-    first, own = ctx.rollbacks[rolled_back[0]], ctx.resource.metadata
+    first, meta = ctx.rollbacks[rolled_back[0]], ctx.resource.metadata
     message = (
         f"Rolled back: {named('pool', rolled_back)}, to the template with "
         f"{described(first.template)}, because {first.reason}. Change the template in the spec, "
-        f"or run kubectl nps rollback -n {own.namespace} {own.name} --cancel"
+        f"or run kubectl nps rollback -n {meta.namespace} {meta.name} --cancel"
     )
     if status.phase is Phase.PAUSED:
         message = ". ".join(filter(None, [message, "The set is paused", pause_reason(ctx)]))

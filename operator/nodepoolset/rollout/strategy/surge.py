@@ -112,8 +112,9 @@ class ScaleUp:
 
     @property
     def wants_a_machine(self) -> bool:
-        """Whether maxSurge allows one that it needs. It may not have asked its SurgeQuota yet."""
-        return bool(+self.needs) and self._without_quota().room > 0
+        """Whether it needs a machine that maxSurge allows, whatever its SurgeQuota has granted."""
+        most = self.pool.ledger.replicas + self._max_surge
+        return bool(+self.needs) and self._present.total() < most
 
     def surge_without_quota(self, total_left: float) -> float:
         """How many extra machines it would have now. `total_left` is the room in maxTotalSurge."""
