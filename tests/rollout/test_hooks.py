@@ -172,6 +172,26 @@ def test_a_new_node_takes_no_pod_until_its_hooks_pass(world, from_birth):
     assert not any(node.taints for node in world.nodes())
 
 
+def test_a_hook_that_was_stopped_has_not_passed_if_its_node_stays_after_all(world):
+    add_cron_jobs(world)
+    world.create(pool_set(pool("a", 1, strategy={"hooks": hooks("afterReady")})))
+    world.plane.jobs.created.clear()
+    world.plane.jobs.script = lambda job: (50, "")
+    world.update(replicas=2)
+    world.run_until(lambda: jobs(world))
+    [(_, name)] = jobs(world)
+    app = world.deploy("agent", 1, on=[world.plane.cluster.nodes[name]], stop_time=100)
+    world.run(seconds=5)
+    world.update(replicas=1)
+    world.run_until(lambda: world.pool("a").ledger.hook_runs[0].state == "Ignored")
+    world.update(replicas=2)
+    world.run(seconds=20)
+    assert AFTER_READY in world.plane.cluster.nodes[name].taints
+    world.scale(app, 0)
+    world.finish()
+    assert jobs(world) == [("afterReady", name)] * 2
+
+
 def test_adding_or_removing_an_after_ready_hook_touches_no_working_node(world):
     world.create(pool_set("a"))
     add_cron_jobs(world)

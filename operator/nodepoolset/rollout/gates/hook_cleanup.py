@@ -36,8 +36,7 @@ def end_drain_attempt(pool: Pool, member: Member) -> None:
     """For a drain that keeps its ticket but may not go on. A later attempt runs its hooks again."""
     for run in list(pool.ledger.hook_runs.values()):
         if member.ticket and run.subject == member.ticket.token:
-            hook_runs.drop(pool, run)
-            hook_runs.store(pool, run.model_copy(update={"subject": run.token}))
+            hook_runs.detach(pool, run)
 
 
 def _end_unneeded_runs(ctx: PlanContext, pool: Pool) -> None:

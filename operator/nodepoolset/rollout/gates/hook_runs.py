@@ -45,6 +45,12 @@ def enter(ctx: PlanContext, pool: Pool, run: HookRun, state: HookState, **more: 
     return store(pool, run.model_copy(update={"state": state, "since": ctx.now, **more}))
 
 
+def detach(pool: Pool, run: HookRun) -> HookRun:
+    """Its outcome no longer counts for its subject, which would get a new run."""
+    drop(pool, run)
+    return store(pool, run.model_copy(update={"subject": run.token}))
+
+
 def jobs_of(run: HookRun) -> list[str]:
     """The latest attempt's Job, and the one before it, which is kept for its logs."""
     return [job_name(run.job, f"{run.token}-{n}") for n in (run.attempt, run.attempt - 1) if n]
@@ -110,7 +116,8 @@ def wind_down(ctx: PlanContext, pool: Pool, run: HookRun) -> bool:
             _await_end(ctx, pool, run)
             return False
     if run.state is HookState.RUNNING:
-        run = enter(ctx, pool, run, HookState.IGNORED)
+        delete_jobs(ctx, pool, enter(ctx, pool, detach(pool, run), HookState.IGNORED))
+        return False
     return delete_jobs(ctx, pool, run)
 
 
