@@ -113,6 +113,8 @@ RARE_WITH_OPTIONS = {
     86132111442: "a removal keeps no disruption from the evictions on its own node",
     158107619050: "a gang that has the pool's only surge goes before the nodes of another zone",
     155996155517: "a pool under a SurgeQuota says that it waits for room in its placement policy",
+    155996157962: "the autoscaler does not take back the new nodes of a group that changes zones",
+    155996158134: "a drain that waits for spare capacity leaves the surge to an ordinary one",
     183664703361: "after a lost status, an old machine whose Node is gone is not surge",
     183664704181: "a rollback does not wait for a gang's nodes in a pool that it holds back",
     183664704610: "a gang that has part of its surge says that a Stuck set holds the rest",

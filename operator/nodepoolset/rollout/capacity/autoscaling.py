@@ -175,7 +175,7 @@ def _size(group: Group) -> int:
 
 def protected_from_scale_down(pool: Pool) -> set[Member]:
     """The newest nodes. They are empty until old nodes are drained, so they look unneeded."""
-    if not (pool.autoscaled and pool.has_outdated):
+    if not (pool.autoscaled and (pool.has_outdated or _moves_between_zones(pool))):
         return set()
     new = [member for member in _added_by_rollout(pool) if member.node]
     new.sort(key=lambda member: (member.node.created if member.node else 0, member.name))
@@ -190,6 +190,12 @@ def protected_from_scale_down(pool: Pool) -> set[Member]:
     full = {group.name for group in pool.observed.groups if _is_at_its_minimum(pool, group)}
     protected.update(others[: needed.total() - len(protected)])
     return protected | {member for member in new if member.group.name in full}
+
+
+def _moves_between_zones(pool: Pool) -> bool:
+    """An existing group's machines are not outdated by a change of its zones."""
+    surplus = by_zone(pool.members) - Counter(pool.ledger.sizes)
+    return bool(pool.observed.existing and pool.ledger.slot and surplus)
 
 
 def _is_at_its_minimum(pool: Pool, group: Group) -> bool:

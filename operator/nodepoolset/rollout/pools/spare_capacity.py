@@ -45,6 +45,10 @@ class _Borrower:
         eligible = member.outdated and member.available and member.staying
         return eligible and self.headroom.allows_on_spare_capacity(member, self.limit)
 
+    def could_drain_without_it(self) -> bool:
+        old = (member for member in self.pool.members if member.outdated and member.staying)
+        return any(map(self.headroom.allows, old))
+
     def take(self, member: Member) -> None:
         self.headroom.take(member)
         member.has_surge_node = member.on_spare_capacity = True
@@ -83,7 +87,11 @@ class SpareCapacity:
         self._reserve_for_drains()
         needs = pods_needing_room(self._ctx, (member.name for _, member, _ in left))
         why = self._why_no_more() if any(t.step is Step.WAITING for t, _, _ in left) else None
+        # What it waits for may be a machine for which only an ordinary drain can make room.
+        gives_way = {each for each in self._borrowers if why and each.could_drain_without_it()}
         for ticket, member, each in sorted(left, key=lambda item: (item[0].since, item[0].token)):
+            if each in gives_way and ticket.step is Step.WAITING:
+                continue
             if each.allows(member) and self._new_nodes.reserve_all_or_none(needs[member.name], 1.0):
                 each.take(member)
                 tickets.renew_drain(member, ticket)
