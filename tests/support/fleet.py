@@ -1,10 +1,12 @@
 """SurgeQuotas and waves in a simulated world, and a judge for them."""
 
+import copy
 import random
 from collections import Counter
 
 from nodepoolset.api.quota import QuotaStatus, SurgeQuota
 from nodepoolset.rollout.model.actions import CreateJob, EnsureGroup
+from tests.support.singles import SURGING
 
 QUOTA = "region"
 
@@ -70,7 +72,11 @@ def join_fleet(world, drawn):
 def with_a_shared_pool(manifests, drawn):
     """Every set has a pool of this name, because a set follows another pool by pool."""
     for manifest in manifests if drawn and drawn["soak"] else ():
-        manifest["spec"]["nodePools"].append({"name": "shared", "replicas": 0, "image": "v1"})
+        pools = manifest["spec"]["nodePools"]
+        shared = {"name": "shared", "replicas": 0, "image": "v1"}
+        if pools[0]["updateStrategy"].get("drain", {}).get("surgeSingleReplicas"):
+            shared["updateStrategy"] = copy.deepcopy(SURGING)
+        pools.append(shared)
     return manifests
 
 
@@ -91,7 +97,9 @@ def check_order(world, action):
 
 
 def waits_for_another_set(world):
-    return any(pool.waiting_for.startswith("set default/") for pool in world.status.pools)
+    """A soak ends by itself."""
+    waits = (pool.waiting_for for pool in world.status.pools)
+    return any(wait.startswith("set default/") and " to soak " not in wait for wait in waits)
 
 
 def follow_fleet_advice(world):

@@ -82,6 +82,16 @@ def accept_held_update(world):
     return None
 
 
+def replace_lost_nodes(world):
+    """No provider does that for these pools, so their owner must."""
+    lost = [(each, node) for each in world.sets for node in each.lost]
+    for each, node in lost:
+        labels = {key: node.labels[key] for key in node.labels.keys() & {_OWNER}}
+        each.join(node.labels[RACK], zone=node.labels[names.ZONE_LABEL], labels=labels)
+        each.lost.remove(node)
+    return bool(lost)
+
+
 class InPlaceReferee(Referee):
     @contextmanager
     def judging(self, action):
@@ -133,6 +143,8 @@ class InPlaceScene(Scene):
         self.runs = beside.runs if beside else []
         """Each update Job, with the boot ID before it, its script and when that ends."""
         self.accepted = set()
+        self.lost = []
+        """The Nodes that an accident took."""
         self._numbers = count()
         self._replicas = Counter()
         self.updates.script = lambda job, node: self.owner_of(node.name)._run(job, node)
@@ -157,7 +169,7 @@ class InPlaceScene(Scene):
             labels = {_OWNER: owner} if name == "shared" else {}
             self.join(name, zone=zones[number % len(zones)], labels=labels)
         for node in self.nodes(name)[: max(-change, 0)]:
-            self.delete_node(node.name)
+            super().delete_node(node.name)
 
     def join(self, rack, *, zone="zone-a", labels=None, **fields):
         name = f"{rack}{next(self._numbers)}"
@@ -218,6 +230,10 @@ class InPlaceScene(Scene):
         nodes = self.plane.cluster.nodes.values()
         own = (n for n in nodes if pool != "shared" or n.name in self.racks)
         return [node for node in own if pool in (None, node.labels.get(RACK))]
+
+    def delete_node(self, name):
+        self.lost.append(self.plane.cluster.nodes[name])
+        super().delete_node(name)
 
     def kill_machine(self, name):
         self.delete_node(name)

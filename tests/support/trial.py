@@ -11,7 +11,7 @@ from tests.support.controllers import move_data
 from tests.support.fleet import follow_fleet_advice, join_fleet, waits_for_another_set
 from tests.support.gangs import GangReferee
 from tests.support.gatekeeper import Gatekeeper
-from tests.support.in_place import accept_held_update
+from tests.support.in_place import accept_held_update, replace_lost_nodes
 from tests.support.mishaps import MISHAP_LASTS, befall
 from tests.support.singles import accept_downtime, accept_downtime_on_the_only_node
 from tests.support.stage import set_up, sized_to_fit
@@ -37,7 +37,11 @@ def check(case):
         mishaps.add("revert")
     rezoned = not mishaps.isdisjoint(_TAKE_NODES_AWAY)
     lost_nodes = rezoned or not mishaps.isdisjoint(_ACCIDENTS)
-    while not finished and (gangs.opt_out() or _follow_advice(world, rezoned, lost_nodes)):
+    while not finished and (
+        gangs.opt_out()
+        or _follow_advice(world, rezoned, lost_nodes)
+        or (case.in_place and replace_lost_nodes(world))
+    ):
         finished = _runs_to_the_end(world)
     gangs.check()
 
