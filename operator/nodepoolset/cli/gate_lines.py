@@ -9,7 +9,7 @@ from nodepoolset.api.rollouts import CheckResult, HookRun, HookState, Rollout, R
 from nodepoolset.api.status import PoolStatus
 from nodepoolset.rollout.model.history import HISTORY_UNAVAILABLE
 from nodepoolset.rollout.model.templates import described
-from nodepoolset.rollout.model.text import moment, quoted, span
+from nodepoolset.rollout.model.text import moment, plugin_command, quoted, span
 
 _MAX_HOOK_RUNS = 20
 _CHECK_COLORS = {CheckResult.FAILED: "red", CheckResult.UNKNOWN: "yellow"}
@@ -29,8 +29,7 @@ def pause_reason(stored: Stored) -> str:
 
 
 def approve_command(stored: Stored, pool: PoolStatus) -> str:
-    meta = stored.metadata
-    return f"kubectl nps approve -n {meta.namespace} {meta.name} {names.entry_of(pool.name)}"
+    return plugin_command("approve", stored.metadata, names.entry_of(pool.name))
 
 
 def lines_of_set(stored: Stored) -> Iterator[Line]:

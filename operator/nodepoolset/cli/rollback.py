@@ -20,7 +20,7 @@ from nodepoolset.cluster.history import list_entries
 from nodepoolset.errors import UserError
 from nodepoolset.rollout.model.history import History
 from nodepoolset.rollout.model.templates import change_between, described, revision_for, template_in
-from nodepoolset.rollout.model.text import counted, moment, quoted
+from nodepoolset.rollout.model.text import counted, moment, plugin_command, quoted
 from nodepoolset.rollout.model.windows import next_opening
 from nodepoolset.rollout.pools import rollback_targets
 
@@ -139,9 +139,6 @@ def _terms(resource: NodePoolSet, request: RollbackRequest) -> Iterator[str]:
         return
     if request.now:
         yield "It ignores maintenance windows, dependsOn and Stuck pools, but no PDB or limit."
-    meta = resource.metadata
     yield "The spec is not changed. Labels, taints, zones and size stay as the spec has them."
-    yield (
-        "The rollback ends when the pool's template changes in the spec, or with "
-        f"kubectl nps rollback -n {meta.namespace} {meta.name} --cancel"
-    )
+    cancel = plugin_command("rollback", resource.metadata, "--cancel")
+    yield f"The rollback ends when the pool's template changes in the spec, or with {cancel}"

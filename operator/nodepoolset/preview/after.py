@@ -11,7 +11,7 @@ from nodepoolset.api.status import Blocker, Reason
 from nodepoolset.api.values import seconds
 from nodepoolset.preview.linked import LeaderReading
 from nodepoolset.preview.reading import Reading
-from nodepoolset.preview.results import Follows, Gate, Note, PoolChange
+from nodepoolset.preview.results import LEADER_HALTED, Follows, Gate, Note, PoolChange
 from nodepoolset.rollout.gates.after import held_by_leaders, mistake_in_after
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.history import History
@@ -201,7 +201,7 @@ def _notes_on_leaders(ctx: PlanContext, reading: Reading, *, waits: bool) -> Ite
             yield Note(reason="ChecksOff", message=message)
         elif waits and isinstance(leader, Leader) and leader.halted and key != ctx.set_key:
             message = f"Set {key} {leader.halted}, and holds this one for as long as that lasts"
-            yield Note(reason="LeaderHalted", message=message)
+            yield Note(reason=LEADER_HALTED, message=message)
     if waits and reading.history and (why := reading.history.unreadable):
         pools = named("pool", sorted({p.name for p in ctx.pools if _is_about_to_update(p)}))
         message = (

@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 
 from nodepoolset.api.status import Reason
 from nodepoolset.preview.linked import LeaderReading, LeaderReadings, QuotaReading
-from nodepoolset.preview.results import FleetPreview, Follows, Preview, QuotaPeak, Wave
+from nodepoolset.preview.results import (
+    LEADER_HALTED,
+    FleetPreview,
+    Follows,
+    Preview,
+    QuotaPeak,
+    Wave,
+)
 from nodepoolset.preview.waves import waves_of
 from nodepoolset.rollout.model.leaders import keys_in_after
 from nodepoolset.rollout.model.quota import Amounts, limits_of
@@ -72,7 +79,7 @@ def _why_unknown(found: Preview, changing: Mapping[str, Preview]) -> str | None:
         return "the rollout gets stuck"
     if any(each.reason == Reason.SURGE_QUOTA for each in found.warnings):
         return "its SurgeQuota blocks the rollout"
-    halted = any(note.reason == "LeaderHalted" for note in found.notes)
+    halted = any(note.reason == LEADER_HALTED for note in found.notes)
     for each in _awaited(found):
         if each.blocks:
             return "after blocks the rollout"

@@ -11,7 +11,7 @@ from nodepoolset.rollout.model.desired import DesiredPool
 from nodepoolset.rollout.model.in_place import InPlaceRules
 from nodepoolset.rollout.model.jobs import why_not_run
 from nodepoolset.rollout.model.pool import Mode, Pool
-from nodepoolset.rollout.model.text import counted, named, quoted, span
+from nodepoolset.rollout.model.text import counted, named, plugin_command, quoted, span
 
 _DRAIN_POINTS = (HookPoint.BEFORE_DRAIN, HookPoint.AFTER_DRAIN)
 
@@ -124,10 +124,9 @@ def notes_on_gates(ctx: PlanContext, reading: Reading) -> Iterator[Note]:
         )
         yield Note(reason="ChecksOff", message=message)
     if held := [pool.name for pool in ctx.pools if pool.desired and pool.desired.rolled_back]:
-        meta = ctx.resource.metadata
+        cancel = plugin_command("rollback", ctx.resource.metadata, "--cancel")
         message = (
             f"A rollback keeps {named('pool', held)} on an earlier template than the file's. To "
-            "end it, change the template, or run "
-            f"kubectl nps rollback -n {meta.namespace} {meta.name} --cancel"
+            f"end it, change the template, or run {cancel}"
         )
         yield Note(reason="RolledBack", message=message)

@@ -7,6 +7,9 @@ from pydantic import Field
 from nodepoolset.api.base import Model
 from nodepoolset.api.status import Blocker
 
+LEADER_HALTED = "LeaderHalted"
+"""The reason of a note on a set that follows a Stuck, paused or rolled-back one."""
+
 
 class Difference(Model):
     field: str

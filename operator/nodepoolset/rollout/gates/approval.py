@@ -5,6 +5,7 @@ from nodepoolset.api.rollouts import Approval, RolloutCause
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
 from nodepoolset.rollout.model.pool import Pool
+from nodepoolset.rollout.model.text import plugin_command
 from nodepoolset.rollout.model.waits import Wait, WaitReason
 
 _NEED_ONE = (RolloutCause.UPDATE, RolloutCause.REVERT)
@@ -34,9 +35,9 @@ def is_awaited(pool: Pool) -> bool:
 
 
 def await_approval(ctx: PlanContext, pool: Pool, *, its_turn: bool) -> None:
-    rollout, before, meta = pool.ledger.rollout, pool.observed.status.rollout, ctx.resource.metadata
+    rollout, before = pool.ledger.rollout, pool.observed.status.rollout
     assert rollout is not None
-    command = f"kubectl nps approve -n {meta.namespace} {meta.name} {pool.entry}"
+    command = plugin_command("approve", ctx.resource.metadata, pool.entry)
     pool.report.add(Wait.expected(WaitReason.APPROVAL, f"approval ({command})"))
     if its_turn:
         pool.ledger.change_rollout(approval=Approval.AWAITED)

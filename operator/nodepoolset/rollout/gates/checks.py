@@ -13,7 +13,7 @@ from nodepoolset.rollout.model.actions import RunQuery
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.pool import Pool
 from nodepoolset.rollout.model.readings import Query, Reading
-from nodepoolset.rollout.model.text import listed, named, quoted
+from nodepoolset.rollout.model.text import listed, named, plugin_command, quoted
 from nodepoolset.rollout.model.waits import Wait
 
 ASK_EVERY = 10.0
@@ -72,10 +72,8 @@ def report_checks(ctx: PlanContext, pool: Pool, note: str = "") -> None:
     if failed:
         advice = "The pool goes on when it passes"
         if pool.cause is RolloutCause.UPDATE:
-            meta = ctx.resource.metadata
-            advice += (
-                f". To undo the change, run kubectl nps rollback -n {meta.namespace} {meta.name}"
-            )
+            command = plugin_command("rollback", ctx.resource.metadata)
+            advice += f". To undo the change, run {command}"
     elif unknown:
         advice = "The rollout waits until it can be"
     else:

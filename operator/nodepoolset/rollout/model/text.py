@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from nodepoolset.api.resource import Metadata
+
 
 def listed(items: Sequence[str], most: int = 3, *, separator: str = ", ") -> str:
     """Names the first few and counts the rest, so that a message stays short at any scale."""
@@ -26,6 +28,10 @@ def span(seconds: float) -> str:
     minutes, rest = divmod(max(round(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def plugin_command(verb: str, of: Metadata, *arguments: str) -> str:
+    return " ".join(["kubectl nps", verb, "-n", of.namespace, of.name, *arguments])
 
 
 def quoted(text: str, most: int = 500) -> str:

@@ -6,7 +6,7 @@ from nodepoolset.api.status import Condition, Phase, PoolPhase, Status
 from nodepoolset.rollout.gates.approval import is_awaited
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.templates import described
-from nodepoolset.rollout.model.text import named, quoted
+from nodepoolset.rollout.model.text import named, plugin_command, quoted
 from nodepoolset.rollout.status.conditions import conditions
 
 _AT_REST = (PoolPhase.READY, PoolPhase.PENDING, PoolPhase.SKIPPED, PoolPhase.ORPHANED)
@@ -30,11 +30,11 @@ def with_gates(ctx: PlanContext, status: Status) -> Status:
     rolled_back = [p.name for p in ctx.pools if p.desired and p.desired.rolled_back]
     if not (rolled_back := [name for name in rolled_back if name in ctx.rollbacks]):
         return status
-    first, meta = ctx.rollbacks[rolled_back[0]], ctx.resource.metadata
+    first = ctx.rollbacks[rolled_back[0]]
     message = (
         f"Rolled back: {named('pool', rolled_back)}, to the template with "
         f"{described(first.template)}, because {first.reason}. Change the template in the spec, "
-        f"or run kubectl nps rollback -n {meta.namespace} {meta.name} --cancel"
+        f"or run {plugin_command('rollback', ctx.resource.metadata, '--cancel')}"
     )
     if status.phase is Phase.PAUSED:
         message = ". ".join(filter(None, [message, "The set is paused", pause_reason(ctx)]))
