@@ -53,6 +53,20 @@ def test_a_change_from_outside_is_rolled_in_the_same_groups_in_order(world):
     assert [(g.name, g.template, g.size) for g in world.pool("a").groups] == [("a", "v2", 3)]
 
 
+@pytest.mark.parametrize("least", [1, 3])
+def test_an_autoscaler_does_not_take_back_the_new_nodes_of_a_change_of_zones(world, least):
+    gates.add_cron_jobs(world)
+    slow = {"hooks": gates.hooks("afterReady", timeout="30m")}
+    limits = {"minReplicas": least, "maxReplicas": 8}
+    world.create(pool_set(pool("a", 3, zones=["zone-a"], strategy=slow, autoscaling=limits)))
+    world.deploy("web", 3, on=world.nodes(), cpu=3)
+    world.plane.jobs.script = lambda job: (700, "")
+    world.start_autoscaler()
+    world.update(zones=["zone-b"])
+    world.run(minutes=60)
+    assert (world.is_ready(), len(world.referee.grown), world.marks_left()) == (True, 3, [])
+
+
 def test_groups_that_are_up_to_date_are_only_claimed_and_then_cost_nothing(world):
     world.apply(pool_set("a"))
     assert world.finish() >= world.cloud.boot_time

@@ -232,7 +232,7 @@ class InPlaceScene(Scene):
         return [node for node in own if pool in (None, node.labels.get(RACK))]
 
     def delete_node(self, name):
-        self.lost.append(self.plane.cluster.nodes[name])
+        self.owner_of(name).lost.append(self.plane.cluster.nodes[name])
         super().delete_node(name)
 
     def kill_machine(self, name):

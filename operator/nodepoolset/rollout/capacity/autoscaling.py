@@ -175,9 +175,10 @@ def _size(group: Group) -> int:
 
 def protected_from_scale_down(pool: Pool) -> set[Member]:
     """The newest nodes. They are empty until old nodes are drained, so they look unneeded."""
-    if not (pool.autoscaled and (pool.has_outdated or _moves_between_zones(pool))):
+    if not (pool.autoscaled and (pool.has_outdated or pool.ledger.slot)):
         return set()
-    new = [member for member in _added_by_rollout(pool) if member.node]
+    added = _added_by_rollout(pool) if pool.has_outdated else _outside_dropped_zones(pool)
+    new = [member for member in added if member.node]
     new.sort(key=lambda member: (member.node.created if member.node else 0, member.name))
     booting = by_zone(m for m in pool.members if m.node is None and m.staying and not m.outdated)
     extra = by_zone(pool.members) - Counter(pool.ledger.sizes) - booting
@@ -192,10 +193,10 @@ def protected_from_scale_down(pool: Pool) -> set[Member]:
     return protected | {member for member in new if member.group.name in full}
 
 
-def _moves_between_zones(pool: Pool) -> bool:
-    """An existing group's machines are not outdated by a change of its zones."""
-    surplus = by_zone(pool.members) - Counter(pool.ledger.sizes)
-    return bool(pool.observed.existing and pool.ledger.slot and surplus)
+def _outside_dropped_zones(pool: Pool) -> list[Member]:
+    """A change of zones moves a pool's machines, although none of them is outdated."""
+    kept = [member for member in pool.members if pool.ledger.sizes.get(member.zone)]
+    return [member for member in kept if member.staying] if len(kept) < len(pool.members) else []
 
 
 def _is_at_its_minimum(pool: Pool, group: Group) -> bool:
