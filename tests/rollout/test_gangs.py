@@ -305,6 +305,14 @@ def test_a_scale_down_takes_the_nodes_without_a_gang(world):
     assert restarts(world) == {}
 
 
+def test_a_scale_down_that_needs_a_gang_s_node_does_not_wait_for_the_pool_s_turn(world):
+    world.create(pool_set(pool("a", 1), pool("b", 2, dependsOn=["a"]), total_surge=1))
+    gang(world, world.nodes("b"), cpu=1)
+    world.update(image="v2", replicas={"b": 1})
+    world.finish()
+    assert (world.images("a"), world.images("b")) == ({"v2": 1}, {"v2": 1})
+
+
 def test_pods_on_foreign_nodes_are_left_to_the_gang_s_controller(world):
     world.create(pool_set(pool("a", 2, surge=2)))
     gang(world, [*world.nodes(), world.add_foreign_node()])

@@ -39,9 +39,11 @@ class GangAdmission:
         self._units = find_units(ctx, revoked)
         self._waiting: list[Unit] = []
         """The units that only lack new nodes, in the order in which they get them."""
+        shrinking = set(filter(_shrinks_before_its_turn, revoked)) if self._units else ()
         for unit in self._units:
-            for member in unit.members:
-                member.in_unit = True
+            for pool, members in unit.by_pool.items():
+                for member in members:
+                    member.in_unit = pool not in shrinking
 
     def renew_drains(self) -> None:
         """A unit that has gained a node, because a gang has started on it, queues again."""
@@ -152,6 +154,12 @@ class GangAdmission:
                 allowed[pool].update(in_order[: counts[pool] + more])
         for pool in pools:
             pool.surge_by_zone = None if surges_whole(pool) else allowed[pool]
+
+
+def _shrinks_before_its_turn(pool: Pool) -> bool:
+    """A scale-down needs no slot, so it cannot wait for a unit, which does."""
+    old = sum(member.outdated and member.staying for member in pool.members)
+    return lacks_slot(pool) and old > pool.ledger.replicas
 
 
 def _leaves_alone(member: Member) -> bool:
