@@ -11,6 +11,7 @@ from tests.support.controllers import run_storage_helpers
 from tests.support.fleet import on_quota, put_quota
 from tests.support.gates import add_cron_jobs, hooks
 from tests.support.manifests import pool, pool_set
+from tests.support.scene import on_pool
 
 COMPACT = {"type": "Compact"}
 LWS = "leaderworkerset.sigs.k8s.io/"
@@ -307,7 +308,7 @@ def test_a_scale_down_takes_the_nodes_without_a_gang(world):
 
 def test_a_scale_down_that_needs_a_gang_s_node_does_not_wait_for_the_pool_s_turn(world):
     world.create(pool_set(pool("a", 1), pool("b", 2, dependsOn=["a"]), total_surge=1))
-    gang(world, world.nodes("b"), cpu=1)
+    gang(world, world.nodes("b"), cpu=1, placement=on_pool("b"))
     world.update(image="v2", replicas={"b": 1})
     world.finish()
     assert (world.images("a"), world.images("b")) == ({"v2": 1}, {"v2": 1})
