@@ -76,6 +76,11 @@ def test_a_pod_on_a_node_that_joined_in_its_removal_counts_against_other_removal
 
 
 @pytest.mark.long
+def test_blue_green_without_quota_gives_back_no_working_node_for_one_that_is_booting():
+    assert roll_at_random([920658723869]) == {"stuck": 1}
+
+
+@pytest.mark.long
 def test_random_rollouts_in_place_are_safe_and_finish():
     assert roll_at_random(range(6000, 6040), in_place=1)["finished"] >= 25
 

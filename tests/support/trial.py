@@ -209,6 +209,10 @@ def _runs_to_the_end(world):
     def all_ready():
         return all(each.is_ready() for each in world.sets)
 
+    def updates_a_node():
+        pools = (pool for each in world.sets for pool in each.status.pools)
+        return any(pool.waiting_for.startswith("Job ") for pool in pools)
+
     def picture():
         """Without the empty nodes that BlueGreen takes and gives back while it lacks quota."""
         pods = world.plane.cluster.pods.values()
@@ -222,7 +226,7 @@ def _runs_to_the_end(world):
             world.run(minutes=3)
             if all_ready():
                 return True
-        elif picture() == before and phases() - {"Ready"} == {"Stuck"}:
+        elif picture() == before and phases() - {"Ready"} == {"Stuck"} and not updates_a_node():
             return False
     raise AssertionError("neither finished nor at rest and Stuck")
 

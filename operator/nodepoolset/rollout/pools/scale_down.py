@@ -14,7 +14,7 @@ from nodepoolset.rollout.drain.removal import warn_of_data_loss
 from nodepoolset.rollout.model import tickets
 from nodepoolset.rollout.model.context import PlanContext
 from nodepoolset.rollout.model.events import EventReason
-from nodepoolset.rollout.model.member import Member, by_zone
+from nodepoolset.rollout.model.member import ARRIVING, Member, by_zone
 from nodepoolset.rollout.model.pool import Mode, Pool
 from nodepoolset.rollout.model.provider import MachineState
 from nodepoolset.rollout.model.text import named
@@ -90,10 +90,12 @@ def _remove_unused(
     surplus = by_zone(m for m in pool.members if m.staying) - Counter(pool.ledger.sizes)
     # After a change of zones, one zone's surplus may stand in for another's missing machine.
     spare = sum(member.staying for member in pool.members) - pool.ledger.replicas
+    # A machine that is still booting does not stand in for one that works.
+    booting = {member for member in pool.members if member.step in ARRIVING}
     releasing = observed.mode is Mode.RELEASING
     for member in sorted(pool.members, key=lambda member: member.available):
         if whole_surge:
-            extra = min(surplus[member.zone], spare) > 0
+            extra = surplus[member.zone] > 0 and spare > (len(booting) if member.available else 0)
             unwanted = extra and (releasing or (pool.has_outdated and not member.outdated))
         else:
             unwanted = member.step is Step.BOOTING and _is_superseded(pool, member)
@@ -103,6 +105,7 @@ def _remove_unused(
         if unused and _is_candidate(ctx, member):
             surplus[member.zone] -= 1
             spare -= 1
+            booting.discard(member)
             tickets.remove_unused(ctx, member)
 
 
