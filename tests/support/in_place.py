@@ -223,6 +223,9 @@ class InPlaceScene(Scene):
     def label(self, name, **labels):
         self.plane.change_node(name, labels={**self.plane.cluster.nodes[name].labels, **labels})
 
+    def pool_of(self, node):
+        return node.labels.get(RACK)
+
     def machine_names(self):
         return set(self.racks)
 
