@@ -314,6 +314,16 @@ def test_a_scale_down_that_needs_a_gang_s_node_does_not_wait_for_the_pool_s_turn
     assert (world.images("a"), world.images("b")) == ({"v2": 1}, {"v2": 1})
 
 
+def test_a_stuck_pool_with_part_of_a_gang_s_surge_does_not_hold_the_quota_against_itself(world):
+    put_quota(world, machines=2)
+    world.create(on_quota(pool_set(pool("a", 2, surge=2), deadline="5m")))
+    gang(world, world.nodes())
+    world.cloud.quota, world.fleet.lag = 3, 0.5
+    world.update(image="v2")
+    world.agenda.run(3600, lambda: "SurgeHeld" in world.seen)
+    assert ("SurgeHeld" in world.seen, world.status.phase) == (False, "Stuck")
+
+
 def test_pods_on_foreign_nodes_are_left_to_the_gang_s_controller(world):
     world.create(pool_set(pool("a", 2, surge=2)))
     gang(world, [*world.nodes(), world.add_foreign_node()])

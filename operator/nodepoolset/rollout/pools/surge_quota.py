@@ -196,10 +196,13 @@ class QuotaShares:
         return None
 
     def _wait_for(self, share: PoolShare) -> Wait:
-        quota = self._quota
-        stalled = [each for each in shares_in(quota) if each.stalled] if quota else []
-        if quota and not could_be_served(share, stalled, self._limits):
-            holders = quota.status.holders
+        holders = self._quota.status.holders if self._quota else []
+        # The quota's copy of this share may be older than the share.
+        others = (
+            s for h in holders for s in h.pools if h is not self._entry or s.pool != share.pool
+        )
+        stalled = [each for each in (*others, share) if each.stalled]
+        if self._quota and not could_be_served(share, stalled, self._limits):
             sets = [each.set for each in holders if any(own.stalled for own in each.pools)]
             message = (
                 f"SurgeQuota {self._name} is used up by Stuck, paused or dropped pools of "
