@@ -45,7 +45,7 @@ class _Borrower:
         eligible = member.outdated and member.available and member.staying
         return eligible and self.headroom.allows_on_spare_capacity(member, self.limit)
 
-    def could_drain_without_it(self) -> bool:
+    def allows_ordinary_drain(self) -> bool:
         old = (member for member in self.pool.members if member.outdated and member.staying)
         return any(map(self.headroom.allows, old))
 
@@ -87,8 +87,8 @@ class SpareCapacity:
         self._reserve_for_drains()
         needs = pods_needing_room(self._ctx, (member.name for _, member, _ in left))
         why = self._why_no_more() if any(t.step is Step.WAITING for t, _, _ in left) else None
-        # What it waits for may be a machine for which only an ordinary drain can make room.
-        gives_way = {each for each in self._borrowers if why and each.could_drain_without_it()}
+        # A waiting drain may need a new machine, and only an ordinary drain frees surge for one.
+        gives_way = {each for each in self._borrowers if why and each.allows_ordinary_drain()}
         for ticket, member, each in sorted(left, key=lambda item: (item[0].since, item[0].token)):
             if each in gives_way and ticket.step is Step.WAITING:
                 continue
